@@ -1,0 +1,26 @@
+import os
+from pathlib import Path
+
+
+def config_file() -> Path:
+    return _folder("config") / "config.toml"
+
+
+def state_folder() -> Path:
+    return _folder("state")
+
+
+def models_folder() -> Path:
+    """Outside HAMES_HOME, so that a scratch home doesn't download gigabytes again."""
+    return _platform_folder("cache") / "models"
+
+
+def _folder(kind: str) -> Path:
+    home = os.environ.get("HAMES_HOME")
+    return Path(home).expanduser().resolve() if home else _platform_folder(kind)
+
+
+def _platform_folder(kind: str) -> Path:
+    import platformdirs
+
+    return Path(getattr(platformdirs.PlatformDirs("hames"), f"user_{kind}_dir"))

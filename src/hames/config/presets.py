@@ -1,0 +1,47 @@
+"""What a known provider brings to a seat. With no config, the first one whose key is set is used."""
+
+from hames.config.schema import SeatConfig
+
+PRESETS = {
+    "anthropic": SeatConfig(
+        model="claude-sonnet-5-5",
+        base_url="https://api.anthropic.com/v1",
+        wire="messages",
+        api_key_env="ANTHROPIC_API_KEY",
+        max_output=32_000,
+        images=True,
+    ),
+    "openai": SeatConfig(
+        model="gpt-6.2-sol",
+        base_url="https://api.openai.com/v1",
+        wire="responses",
+        api_key_env="OPENAI_API_KEY",
+        images=True,
+    ),
+    "deepseek": SeatConfig(
+        model="deepseek-v4-flash",
+        base_url="https://api.deepseek.com/v1",
+        api_key_env="DEEPSEEK_API_KEY",
+        max_output=32_000,
+    ),
+    "zai": SeatConfig(
+        model="glm-5.3",
+        base_url="https://api.z.ai/api/paas/v4",
+        api_key_env="ZAI_API_KEY",
+        max_output=32_000,
+    ),
+    "openrouter": SeatConfig(
+        model="deepseek/deepseek-v4.1-flash",
+        base_url="https://openrouter.ai/api/v1",
+        api_key_env="OPENROUTER_API_KEY",
+        max_output=32_000,
+    ),
+    "gemini": SeatConfig(
+        model="gemini-3.8-flash",
+        base_url="https://generativelanguage.googleapis.com/v1beta/openai",
+        api_key_env="GEMINI_API_KEY",
+        images=True,
+    ),
+    "ollama": SeatConfig(model="", base_url="http://127.0.0.1:11434/v1"),
+    "local": SeatConfig(model="smollm3-3b", context=8192, max_output=2048, guided=True, idle_timeout=900),
+}

@@ -1,0 +1,24 @@
+class HamesError(Exception):
+    """A request that hames refuses. `code` is stable; the message names the cause and the fix."""
+
+    exit_code = 1
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class UsageError(HamesError):
+    """Bad usage or bad config."""
+
+    exit_code = 2
+
+
+def refuse_newer(what: str, found: int, supported: int) -> None:
+    if found > supported:
+        message = f"{what} has format version {found}, and this hames reads up to {supported}. Upgrade hames."
+        raise UsageError("newer_format", message)

@@ -1,0 +1,175 @@
+"""What happens in a session. The log stores each `Event`; `Progress` is only shown."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from msgspec import Struct, field
+
+from hames.core.brief import Brief
+from hames.core.outcome import CheckResult, Outcome
+from hames.core.seat import Wire
+from hames.core.usage import Usage
+
+Json = dict[str, Any]
+StopReason = Literal["end", "length", "refusal", "context"]
+
+
+class ToolSpec(Struct, frozen=True):
+    name: str
+    description: str
+    parameters: Json
+
+
+class ToolCall(Struct, frozen=True):
+    id: str
+    name: str
+    arguments: Json | None  # None: cut off or malformed, so never run
+
+
+class Image(Struct, frozen=True):
+    media_type: str
+    base64: str
+
+
+class Shape(Struct, frozen=True, omit_defaults=True):
+    """Forces a reply into a llama.cpp grammar or a JSON schema."""
+
+    grammar: str | None = None
+    schema: Json | None = None
+
+
+class Record(Struct, frozen=True, omit_defaults=True, tag_field="type"):
+    pass
+
+
+class SessionStarted(Record, frozen=True, tag="session"):
+    version: int
+    id: str
+    project: str
+    hames: str
+
+
+class Resumed(Record, frozen=True, tag="resumed"):
+    """The log was read back, and any damage before this point has been mended."""
+
+
+class Prefix(Record, frozen=True, tag="prefix"):
+    """What every request opens with. It is stored, so that a resumed session sends the same bytes."""
+
+    system: str
+    tools: list[ToolSpec]
+
+
+class RunStarted(Record, frozen=True, tag="run"):
+    id: str
+    brief: Brief
+    seat: str
+    model: str
+    continues: bool = False  # takes up the unfinished run before it, from that run's starting tree
+
+
+class TreeSaved(Record, frozen=True, tag="tree"):
+    moment: Literal["start", "claim", "checked", "end"]
+    tree: str
+
+
+class UserMessage(Record, frozen=True, tag="user"):
+    text: str
+    sender: Literal["user", "harness"]
+
+
+class RequestStarted(Record, frozen=True, tag="request"):
+    max_output: int | None = None
+    shape: Shape | None = None
+
+
+class RequestFailed(Record, frozen=True, tag="request_failed"):
+    kind: str
+    message: str
+    retry_in: float | None = None
+
+
+class Reply(Record, frozen=True, tag="reply"):
+    """`native` is the provider's own form, signatures included. It is replayed to the same wire and model."""
+
+    text: str
+    calls: list[ToolCall]
+    stop: StopReason
+    wire: Wire
+    model: str
+    native: list[Json] = field(default_factory=list)
+    usage: Usage | None = None
+    cost_usd: float | None = None
+
+
+class ToolStarted(Record, frozen=True, tag="tool"):
+    call_id: str
+    name: str
+    subject: str
+
+
+class ToolResult(Record, frozen=True, tag="result"):
+    call_id: str
+    text: str
+    failed: bool = False
+    image: Image | None = None
+
+
+class Rewound(Record, frozen=True, tag="rewound"):
+    """The conversation goes back to its first `keep` messages, for a fresh attempt."""
+
+    keep: int
+
+
+class CheckStarted(Record, frozen=True, tag="check"):
+    command: str
+    on_starting_tree: bool = False
+
+
+class CheckFinished(Record, frozen=True, tag="check_result"):
+    result: CheckResult
+    output: str
+    seconds: float
+
+
+class Notice(Record, frozen=True, tag="notice"):
+    text: str
+
+
+class RunEnded(Record, frozen=True, tag="outcome"):
+    outcome: Outcome
+
+
+class TextDelta(Struct, frozen=True):
+    text: str
+    thinking: bool = False
+
+
+class StillRunning(Struct, frozen=True):
+    seconds: float
+    last_line: str
+
+
+class Diff(Struct, frozen=True):
+    patch: str
+
+
+Message = UserMessage | Reply | ToolResult
+Event = (
+    SessionStarted
+    | Resumed
+    | Prefix
+    | RunStarted
+    | TreeSaved
+    | Message
+    | RequestStarted
+    | RequestFailed
+    | ToolStarted
+    | Rewound
+    | CheckStarted
+    | CheckFinished
+    | Notice
+    | RunEnded
+)
+Progress = TextDelta | StillRunning | Diff
+Listener = Callable[[Event | Progress], None]

@@ -1,0 +1,77 @@
+from typing import Literal
+
+from msgspec import Struct
+
+from hames.core.usage import Usage
+
+State = Literal["success", "no-op", "blocked", "stalled", "exhausted"]
+
+STATE_BY_CAUSE: dict[str, State] = {
+    "checks_passed": "success",
+    "unverified": "success",
+    "no_changes": "no-op",
+    "agent_blocked": "blocked",
+    "provider_refused": "blocked",
+    "provider_down": "blocked",
+    "check_cannot_start": "blocked",
+    "check_already_failing": "blocked",
+    "verification_required": "blocked",
+    "interrupted": "blocked",
+    "snapshot_failed": "blocked",
+    "system_error": "blocked",
+    "loop": "stalled",
+    "checks_failed": "stalled",
+    "turn_limit": "exhausted",
+    "time_limit": "exhausted",
+    "cost_limit": "exhausted",
+    "context_limit": "exhausted",
+    "output_limit": "exhausted",
+}
+EXIT_BY_STATE: dict[State, int] = {"success": 0, "no-op": 0, "blocked": 3, "stalled": 4, "exhausted": 5}
+EXIT_INTERRUPTED = 130
+
+
+class Ending(Exception):  # noqa: N818 - most endings are not errors
+    """Ends the run from any depth. The cause decides the state."""
+
+    def __init__(self, cause: str, reason: str) -> None:
+        super().__init__(reason)
+        self.state = STATE_BY_CAUSE[cause]
+        self.cause = cause
+        self.reason = reason
+
+
+class CheckResult(Struct, frozen=True):
+    """Evidence: a command that hames ran, and the tree it ran on. `exit_code` is None after a timeout."""
+
+    command: str
+    exit_code: int | None
+    tree: str
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code == 0
+
+
+class Outcome(Struct, frozen=True, kw_only=True):
+    """How a run ended. An unknown value is None."""
+
+    session: str
+    agent: str
+    seat: str
+    state: State
+    cause: str
+    verified: bool
+    reason: str
+    answer: str
+    changed: list[str] | None
+    checks: list[CheckResult]
+    requests: int
+    usage: Usage | None
+    cost_usd: float | None
+    unpriced_requests: int
+    requests_without_usage: int
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_INTERRUPTED if self.cause == "interrupted" else EXIT_BY_STATE[self.state]

@@ -1,0 +1,20 @@
+import hashlib
+import os
+from pathlib import Path
+
+from msgspec import Struct
+
+
+class Project(Struct, frozen=True):
+    root: Path  # the git top level, else the starting folder
+    start: Path  # where the user is, and so where the shell starts
+
+    @classmethod
+    def around(cls, start: Path) -> "Project":
+        start = start.resolve()
+        return cls(next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), start), start)
+
+    @property
+    def key(self) -> str:
+        """Names this project's folders in the state folder."""
+        return hashlib.sha256(os.fsencode(self.root)).hexdigest()[:16]

@@ -1,0 +1,42 @@
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, field
+
+Wire = Literal["chat", "responses", "messages"]
+Rate = Annotated[float, Meta(ge=0, le=1e6)]
+
+
+class Price(Struct, frozen=True, forbid_unknown_fields=True):
+    """Dollars per million tokens. A missing cache rate is the input rate."""
+
+    input: Rate
+    output: Rate
+    cache_read: Rate | None = None
+    cache_write: Rate | None = None
+
+
+class Seat(Struct, frozen=True, kw_only=True):
+    """One model at one provider, with every setting resolved. It holds a key, so it is never stored."""
+
+    name: str
+    model: str
+    provider: str | None = None
+    base_url: str = ""
+    wire: Wire = "chat"
+    api_key: str | None = None
+    api_key_env: str | None = None
+    api_key_header: str | None = None
+    context: int | None = None
+    max_output: int | None = None
+    effort: str | None = None
+    price: Price | None = None
+    images: bool = False
+    guided: bool = False
+    concurrency: int | None = None
+    idle_timeout: float = 300
+    retries: int = 4
+    headers: dict[str, str] = field(default_factory=dict)
+    body: dict[str, Any] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"Seat({self.name!r}, model={self.model!r})"

@@ -1,0 +1,50 @@
+"""Text is cleaned once, as it enters, so that nothing stored or sent can fail to encode."""
+
+import re
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def decode(data: bytes) -> str:
+    return data.decode("utf-8", "replace")
+
+
+def clean(text: str) -> str:
+    """Replace lone surrogates, which stand for undecodable bytes in file names and arguments."""
+    return _SURROGATE.sub("\ufffd", text)
+
+
+def without_escapes(text: str) -> str:
+    return _ESCAPE.sub("", text)
+
+
+def printable(text: str) -> str:
+    """Text that can't move the cursor, recolour the screen or reorder a line."""
+    return _CONTROL.sub("\ufffd", without_escapes(clean(text)).replace("\r\n", "\n"))
+
+
+def one_line(text: str, limit: int) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def clip(text: str, limit: int) -> str:
+    """Keep the head and the tail."""
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters cut …]\n{text[-half:]}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def suggestion(word: str, choices: list[str]) -> str:
+    """Name the nearest choice, as the tail of an error message."""
+    import difflib
+
+    nearest = difflib.get_close_matches(word.lower(), choices, n=1, cutoff=0)
+    return f" Did you mean '{nearest[0]}'?" if nearest else ""
