@@ -1,0 +1,106 @@
+"""Provider errors, sorted by what to do about them: by the body first, since one status has many meanings."""
+
+import json
+import re
+import time
+from collections.abc import Mapping
+from typing import Literal
+
+from hames.core.text import clean, one_line
+
+Kind = Literal["transient", "unreachable", "quota", "auth", "overflow", "output_cap", "invalid"]
+
+QUOTA = re.compile(
+    r"insufficient[_ ](quota|balance|credits)|credit balance is too low|billing_(error|hard_limit)|\"code\": \"1113\"",
+    re.I,
+)
+AUTH = re.compile(r"authentication_error|permission_error|invalid[_ ]api[_ ]key|api key not valid", re.I)
+OVERFLOW = re.compile(
+    r"prompt is too long|context_length_exceeded|exceeds the context window|maximum context length"
+    r"|input token count.*exceeds the maximum|exceed_context_size_error|model_context_window_exceeded"
+    r"|request_too_large|maximum model length",
+    re.I,
+)
+OUTPUT_CAP = re.compile(
+    r"max_(completion_|output_)?tokens\W{0,3} ?(\(?\d+\)? )?"
+    r"(is too large|cannot be greater|>|exceeds?|value, the valid range|must be (at most|less))",
+    re.I,
+)
+WINDOW_AND_PROMPT = re.compile(r"context length is (\d+) tokens.*?(\d+) (?:in the messages|of text input|input tokens)")
+TRANSIENT = re.compile(r"overloaded|rate.?limit|server_error|api_error|timeout|unavailable", re.I)
+INVALID = re.compile(r"invalid_request|invalid_prompt|not_found_error", re.I)
+
+
+class ProviderError(Exception):
+    """`billed` is false only when the provider surely did no work."""
+
+    def __init__(self, kind: Kind, message: str, *, billed: bool = True, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.message = message
+        self.billed = billed
+        self.retry_after = retry_after
+
+
+def http_error(status: int, body: str, headers: Mapping[str, str]) -> ProviderError:
+    try:
+        payload = json.loads(body)
+    except (ValueError, RecursionError):
+        payload = body
+    retry_after = _retry_after(headers)
+    kind = _kind(status, payload)
+    if headers.get("x-should-retry") == "true" or (status == 402 and retry_after is not None):
+        kind = "transient"
+    elif headers.get("x-should-retry") == "false" and kind == "transient":
+        kind = "invalid"
+    message = f"HTTP {status}: {_message(payload) or headers.get('location') or 'no details'}"
+    # A gateway that timed out may have left the model working.
+    return ProviderError(kind, message, billed=status in (504, 524), retry_after=retry_after)
+
+
+def stream_error(payload: object) -> ProviderError:
+    """An error that arrived inside a 200 response."""
+    error = _unwrap(payload)
+    code = error.get("code") if isinstance(error, dict) else None
+    status = code if isinstance(code, int) and 400 <= code < 600 else None
+    return ProviderError(_kind(status, payload), _message(payload) or "an error with no details")
+
+
+def _kind(status: int | None, payload: object) -> Kind:
+    text = json.dumps(payload)
+    if QUOTA.search(text) or status == 402:
+        return "quota"
+    if AUTH.search(text) or status in (401, 403):
+        return "auth"
+    if sizes := WINDOW_AND_PROMPT.search(text):
+        return "output_cap" if int(sizes[2]) < int(sizes[1]) else "overflow"
+    if OUTPUT_CAP.search(text) or "max_model_len=" in text:
+        return "output_cap"
+    if OVERFLOW.search(text) or status == 413 or (status == 400 and payload == ""):
+        return "overflow"
+    if status is None:
+        return "invalid" if INVALID.search(text) and not TRANSIENT.search(text) else "transient"
+    return "transient" if status in (408, 409, 429) or status >= 500 else "invalid"
+
+
+def _unwrap(payload: object) -> object:
+    if isinstance(payload, list) and payload:
+        payload = payload[0]
+    return payload.get("error") or payload if isinstance(payload, dict) else payload
+
+
+def _message(payload: object) -> str:
+    error = _unwrap(payload)
+    if isinstance(error, dict):
+        error = error.get("message") or error.get("detail") or json.dumps(error)
+    return one_line(clean(str(error)), 400)
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        if re.fullmatch(r"\d+(\.\d+)?", headers.get(name, "")):
+            return float(headers[name]) * unit
+    from email.utils import mktime_tz, parsedate_tz
+
+    date = parsedate_tz(headers.get("retry-after", ""))
+    return max(0, mktime_tz(date) - time.time()) if date else None

@@ -1,0 +1,112 @@
+"""Files from the Hugging Face hub. Its client discards a partial file when it is interrupted, so we keep our own."""
+
+import contextlib
+import hashlib
+import logging
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import huggingface_hub as hub
+from huggingface_hub.errors import HfHubHTTPError
+from msgspec import Struct
+from tqdm import tqdm
+
+from hames.core.errors import HamesError
+from hames.core.text import one_line
+
+IDLE_SECONDS = 120
+TRIES_WITHOUT_PROGRESS = 3
+QUIET_BELOW_BYTES = 20_000_000
+
+logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+
+
+class HubFile(Struct, frozen=True):
+    repository: str
+    name: str
+    revision: str
+    size: int
+    etag: str  # the SHA-256 of a large file
+
+
+def look_up(repository: str, name: str) -> HubFile | None:
+    """None when the hub answers but won't serve this file."""
+    with _hub_errors(f"{repository}/{name}"):
+        try:
+            found = hub.get_hf_file_metadata(hub.hf_hub_url(repository, name), timeout=30)
+        except HfHubHTTPError as error:
+            if error.response.status_code in (401, 403, 404):
+                return None
+            raise
+    return HubFile(repository, name, found.commit_hash or "main", found.size or 0, re.sub(r"\W", "", found.etag or ""))
+
+
+def file_names(repository: str) -> list[str]:
+    with _hub_errors(repository):
+        return hub.list_repo_files(repository)
+
+
+def bytes_missing(file: HubFile, target: Path) -> int:
+    if target.exists():
+        return 0
+    partial = _partial(file, target)
+    return file.size - (partial.stat().st_size if partial.exists() else 0)
+
+
+def download(file: HubFile, target: Path) -> None:
+    if target.exists():
+        return
+    partial = _partial(file, target)
+    partial.touch()
+    fruitless = 0
+    while (missing := bytes_missing(file, target)) > 0:
+        try:
+            with _hub_errors(file.name):
+                _fetch_rest(file, partial)
+        except HamesError:
+            fruitless = fruitless + 1 if bytes_missing(file, target) >= missing else 0
+            if fruitless == TRIES_WITHOUT_PROGRESS:
+                raise
+    with partial.open("rb") as stored:
+        intact = missing == 0 and (
+            len(file.etag) != 64 or hashlib.file_digest(stored, "sha256").hexdigest() == file.etag
+        )
+    if not intact:
+        partial.unlink()
+        raise HamesError("download_failed", f"{file.name} arrived damaged and was discarded. Run the command again.")
+    partial.replace(target)
+
+
+def _partial(file: HubFile, target: Path) -> Path:
+    return target.with_name(f"{target.name}.{file.etag[:12]}.partial")
+
+
+def _fetch_rest(file: HubFile, partial: Path) -> None:
+    have = partial.stat().st_size
+    url = hub.hf_hub_url(file.repository, file.name, revision=file.revision)
+    headers = hub.utils.build_hf_headers() | {"Accept-Encoding": "identity"}  # type: ignore[attr-defined]
+    if have:
+        headers["Range"] = f"bytes={have}-"
+    with hub.get_session().stream("GET", url, headers=headers, timeout=IDLE_SECONDS, follow_redirects=True) as response:
+        response.raise_for_status()
+        start = have if response.status_code == 206 else 0
+        quiet = file.size < QUIET_BELOW_BYTES
+        progress = tqdm(
+            desc=file.name, total=file.size, initial=start, unit="B", unit_scale=True, mininterval=2, disable=quiet
+        )
+        with progress, partial.open("ab" if start else "wb") as stored:
+            for chunk in response.iter_bytes():
+                progress.update(stored.write(chunk))
+    if partial.stat().st_size < file.size:
+        raise ConnectionError("the connection closed early")
+
+
+@contextlib.contextmanager
+def _hub_errors(what: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the hub client's errors share no base class
+        cause = one_line(str(error), 160).rstrip(".") or type(error).__name__
+        message = f"Can't get {what} from {hub.constants.ENDPOINT}: {cause}. Run the command again to resume."
+        raise HamesError("download_failed", message) from None

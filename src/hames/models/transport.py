@@ -1,0 +1,133 @@
+"""One streamed POST over a kept-alive connection, with proxies, an idle timeout and the run's deadline."""
+
+import contextlib
+import os
+import threading
+from collections.abc import Iterator
+from urllib.parse import unquote, urlsplit
+
+import urllib3
+from urllib3 import exceptions
+
+from hames.core.brief import Deadline
+from hames.core.errors import UsageError
+from hames.core.text import decode
+from hames.models.errors import ProviderError, http_error
+
+CONNECT_SECONDS = 10
+DRAIN_SECONDS = 0.5
+MAX_ERROR_BYTES = 64_000
+
+
+class Transport:
+    def __init__(self, base_url: str, idle_timeout: float) -> None:
+        self._base = urlsplit(base_url)
+        self._idle_timeout = idle_timeout
+        self._pool = _pool_for(base_url)
+
+    @contextlib.contextmanager
+    def post(self, path: str, headers: dict[str, str], body: bytes, deadline: Deadline) -> Iterator[Iterator[bytes]]:
+        url = self._base._replace(path=self._base.path.rstrip("/").removesuffix(path) + path).geturl()
+        timeout = urllib3.Timeout(connect=deadline.cap(CONNECT_SECONDS), read=deadline.cap(self._idle_timeout))
+        with self._sorted_errors(deadline):
+            response = self._pool.urlopen(
+                "POST", url, False, body=body, headers=headers, timeout=timeout, retries=False, preload_content=False
+            )
+        try:
+            with _cut_off_at(deadline, response):
+                if response.status != 200:
+                    with self._sorted_errors(deadline):
+                        raise http_error(response.status, decode(response.read(MAX_ERROR_BYTES)), response.headers)
+                yield self._chunks(response, deadline)
+            _drain(response)
+        finally:
+            response.close()
+            response.release_conn()
+
+    def close(self) -> None:
+        self._pool.clear()
+
+    def _chunks(self, response: urllib3.BaseHTTPResponse, deadline: Deadline) -> Iterator[bytes]:
+        with self._sorted_errors(deadline):
+            while chunk := response.read1(65536, decode_content=True):
+                yield chunk
+                deadline.enforce()
+        deadline.enforce()
+
+    @contextlib.contextmanager
+    def _sorted_errors(self, deadline: Deadline) -> Iterator[None]:
+        try:
+            yield
+        except (exceptions.HTTPError, OSError) as error:
+            deadline.enforce()
+            raise self._sorted(error) from None
+
+    def _sorted(self, error: Exception) -> ProviderError:
+        if isinstance(error, exceptions.ProxyError):
+            return ProviderError("unreachable", f"the proxy failed: {_root_cause(error.original_error)}", billed=False)
+        if isinstance(error, exceptions.ConnectTimeoutError):  # refusals and unknown hosts are its subclasses
+            return ProviderError("unreachable", _root_cause(error), billed=False)
+        if isinstance(error, exceptions.ReadTimeoutError):
+            return ProviderError("transient", f"the server sent nothing for {self._idle_timeout:g} s")
+        if isinstance(error, exceptions.SSLError) and "CERTIFICATE_VERIFY_FAILED" in str(error):
+            return ProviderError("unreachable", "its certificate is not trusted; see SSL_CERT_FILE", billed=False)
+        return ProviderError("transient", f"the connection broke: {_root_cause(error)}")
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    return host in ("localhost", "::1") or (host.startswith("127.") and host.replace(".", "").isdigit())
+
+
+def _pool_for(url: str) -> urllib3.PoolManager:
+    proxy = None if is_loopback(url) else _proxy_for(url)
+    if not proxy:
+        return urllib3.PoolManager()
+    try:
+        parts = urllib3.util.parse_url(proxy if "://" in proxy else f"http://{proxy}")
+        headers = urllib3.make_headers(proxy_basic_auth=unquote(parts.auth)) if parts.auth else None
+        return urllib3.ProxyManager(parts._replace(auth=None).url, proxy_headers=headers)
+    except ValueError:
+        message = "The proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY must be an http:// or https:// address."
+        raise UsageError("bad_proxy", message) from None
+
+
+def _proxy_for(url: str) -> str | None:
+    if not any(name.lower().endswith("_proxy") for name in os.environ):
+        return None
+    from urllib.request import getproxies, proxy_bypass
+
+    parts, proxies = urlsplit(url), getproxies()
+    return None if proxy_bypass(parts.netloc) else proxies.get(parts.scheme) or proxies.get("all")
+
+
+@contextlib.contextmanager
+def _cut_off_at(deadline: Deadline, response: urllib3.BaseHTTPResponse) -> Iterator[None]:
+    """The socket's timeout restarts with every byte, so it can't hold a deadline by itself."""
+    if deadline.seconds is None:
+        yield
+        return
+
+    def cut_off() -> None:
+        with contextlib.suppress(OSError, ValueError, RuntimeError):  # the stream ended at the same moment
+            response.shutdown()
+
+    timer = threading.Timer(deadline.cap(deadline.seconds), cut_off)
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+
+
+def _drain(response: urllib3.BaseHTTPResponse) -> None:
+    """Read past the last event, so that the connection can be used again."""
+    if sock := getattr(response.connection, "sock", None):
+        sock.settimeout(DRAIN_SECONDS)
+        response.drain_conn()
+
+
+def _root_cause(error: BaseException) -> str:
+    while error.__cause__:
+        error = error.__cause__
+    return getattr(error, "strerror", None) or str(error)
