@@ -1,0 +1,121 @@
+"""Wraps every attempt at a model call: reserve, call, settle."""
+
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from hames.core.errors import UsageError
+from hames.core.events import Reply
+from hames.core.outcome import Ending
+from hames.core.seat import Seat
+from hames.core.usage import Usage
+from hames.ledger.prices import rates_for
+from hames.ledger.rates import Rates, cost_of
+from hames.ledger.store import Account, Ledger, Status
+from hames.models.errors import ProviderError
+from hames.models.request import Request
+
+LEAST_USEFUL_OUTPUT = 256
+OUTPUT_CAP_UNDER_LIMIT = 16_384  # for a seat with no cap of its own
+
+
+class Totals(Struct):
+    """Sums of what is known. A sum stays None until a call that did work adds to it."""
+
+    requests: int = 0
+    usage: Usage | None = None
+    cost_usd: float | None = None
+    unpriced_requests: int = 0
+    requests_without_usage: int = 0
+
+    def final(self) -> "Totals":
+        """With nothing unknown, nothing added is a true zero."""
+        usage = self.usage or (None if self.requests_without_usage else Usage())
+        cost = 0.0 if self.cost_usd is None and not self.unpriced_requests else self.cost_usd
+        return replace(self, usage=usage, cost_usd=cost)
+
+
+def require_price(seat: Seat, state: Path) -> None:
+    if not rates_for(seat, state).periods:
+        fix = "Give the seat price = { input = …, output = … }, in dollars per million tokens."
+        raise UsageError("unpriced_seat", f"A dollar limit can't be held: seat '{seat.name}' has no known price. {fix}")
+
+
+class Meter:
+    def __init__(self, ledger: Ledger, account: Account, seat: Seat, state: Path, max_usd: float | None) -> None:
+        self.totals = Totals()
+        self._ledger = ledger
+        self._account = account
+        self._seat = seat
+        self._state = state
+        self._max_usd = max_usd
+        self._committed = 0.0  # what was spent, and the worst case of each call whose cost is unknown
+
+    @cached_property
+    def _rates(self) -> Rates:
+        return rates_for(self._seat, self._state)
+
+    def call(self, request: Request, send: Callable[[Request], Reply]) -> Reply:
+        started = datetime.now(UTC)
+        request, worst_case = self._reserve(request, started)
+        row = self._ledger.open_row(self._account, started.timestamp())
+        self.totals.requests += 1
+        reply: Reply | None = None
+        status: Status = "broken"
+        try:
+            reply, status = send(request), "ok"
+        except ProviderError as error:
+            status = "broken" if error.billed else "refused"
+            raise
+        finally:
+            cost = self._settle(row, status, started, reply)
+            self._committed += worst_case if cost is None else cost
+        return replace(reply, cost_usd=cost)
+
+    def _reserve(self, request: Request, now: datetime) -> tuple[Request, float]:
+        """Lower the output cap until the dearest possible call fits what is left."""
+        if self._max_usd is None:
+            return request, 0
+        prompt = request.most_prompt_tokens()
+        price = self._rates.at(now, prompt)
+        assert price, "require_price refuses an unpriced seat before the run"
+        prompt_cost = max(cost_of(Usage(input=prompt), price), cost_of(Usage(cache_write=prompt), price))
+        wanted = request.max_output or OUTPUT_CAP_UNDER_LIMIT
+        least = prompt_cost + cost_of(Usage(output=min(wanted, LEAST_USEFUL_OUTPUT)), price)
+        left = self._max_usd - self._committed
+        if least > max(left, 0):
+            situation = f"The next call could cost ${least:.4g}, and ${max(left, 0):.4g} of ${self._max_usd:g} is left."
+            raise Ending("cost_limit", f"{situation} Raise the limit with --max-usd.")
+        if not price.output:
+            return request, prompt_cost
+        cap = min(wanted, int((left - prompt_cost) * 1e6 / price.output))
+        return replace(request, max_output=cap), prompt_cost + cost_of(Usage(output=cap), price)
+
+    def _settle(self, row: int, status: Status, started: datetime, reply: Reply | None) -> float | None:
+        seconds = time.time() - started.timestamp()
+        if status == "refused":
+            self._ledger.settle(row, status, seconds, Usage(), 0, None)
+            return 0
+        usage = reply.usage if reply else None
+        cost, source = self._priced(started, usage, reply.cost_usd if reply else None)
+        self._ledger.settle(row, status, seconds, usage, cost, source)
+        if usage:
+            self.totals.usage = (self.totals.usage or Usage()) + usage
+        if cost is not None:
+            self.totals.cost_usd = round((self.totals.cost_usd or 0.0) + cost, 12)
+        self.totals.requests_without_usage += usage is None
+        self.totals.unpriced_requests += cost is None
+        return cost
+
+    def _priced(self, at: datetime, usage: Usage | None, reported: float | None) -> tuple[float | None, str | None]:
+        if reported is not None and not self._seat.price:
+            return reported, "provider"
+        price = self._rates.at(at, usage.prompt if usage else 0)
+        if price and (usage or not (price.input or price.output)):
+            return cost_of(usage or Usage(), price), self._rates.source
+        return None, None

@@ -1,0 +1,81 @@
+"""A session's log file: append-only JSON lines, with one writer."""
+
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from hames.core.errors import HamesError, refuse_newer
+from hames.core.events import Event
+from hames.core.files import private_folder, try_lock
+
+LOG_VERSION = 1
+
+
+class Line(msgspec.Struct, frozen=True):
+    time: float
+    event: Event
+
+
+class _Versioned(msgspec.Struct):
+    version: int
+
+
+class _FirstLine(msgspec.Struct):
+    """The part of a log that every format version keeps."""
+
+    event: _Versioned
+
+
+class Log:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        private_folder(path.parent)
+        self._descriptor = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
+        if not try_lock(self._descriptor):
+            self.close()
+            raise HamesError("session_busy", f"Session {path.stem} is open in another hames. Wait for it, or end it.")
+
+    def append(self, event: Event) -> None:
+        """Unbuffered, so the event is with the operating system before whatever follows it happens."""
+        size = os.fstat(self._descriptor).st_size
+        torn = size > 0 and os.pread(self._descriptor, 1, size - 1) != b"\n"
+        data = b"\n" * torn + msgspec.json.encode(Line(round(time.time(), 4), event)) + b"\n"
+        while data:
+            data = data[os.write(self._descriptor, data) :]
+
+    def close(self) -> None:
+        os.close(self._descriptor)
+
+
+def read_events(path: Path) -> Iterator[Event | None]:
+    """Each line's event, or None for a line that is damaged."""
+    decoder = msgspec.json.Decoder(Line)
+    with path.open("rb") as file:
+        _check_version(path, file.readline())
+        file.seek(0)
+        for line in file:
+            # A crash can leave a run of NULs where records were, with a whole record right behind it.
+            lost, nul, record = line.rpartition(b"\0")
+            if nul:
+                yield from (_decode(decoder, part) for part in lost.split(b"\0") if part)
+                yield None
+            if record.strip():
+                yield _decode(decoder, record)
+
+
+def _decode(decoder: msgspec.json.Decoder[Line], record: bytes) -> Event | None:
+    try:
+        return decoder.decode(record).event
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        return None
+
+
+def _check_version(path: Path, first_line: bytes) -> None:
+    try:
+        version = msgspec.json.decode(first_line, type=_FirstLine).event.version
+    except (ValueError, msgspec.DecodeError):
+        return  # reported as damage with the rest
+    refuse_newer(f"The session log {path}", version, LOG_VERSION)

@@ -1,0 +1,125 @@
+"""One conversation: its log, what the log implies, and whoever is watching."""
+
+import glob
+import os
+from pathlib import Path
+
+from hames.core.errors import UsageError
+from hames.core.events import (
+    Event,
+    Listener,
+    Notice,
+    Reply,
+    Resumed,
+    RunEnded,
+    RunStarted,
+    SessionStarted,
+    TreeSaved,
+)
+from hames.core.outcome import Outcome
+from hames.core.project import Project
+from hames.core.text import clean, count
+from hames.core.version import VERSION
+from hames.sessions.conversation import Conversation
+from hames.sessions.log import LOG_VERSION, Log, read_events
+
+
+class Session:
+    def __init__(self, path: Path, show: Listener) -> None:
+        self.id = path.stem
+        self.show = show
+        self.outputs = path.with_suffix("")  # the folder for output too long to send
+        self.conversation = Conversation()
+        self.last_run: RunStarted | None = None
+        self.last_outcome: Outcome | None = None
+        self.starting_tree: str | None = None
+        self._log = Log(path)
+
+    @classmethod
+    def create(cls, state: Path, project: Project, show: Listener) -> "Session":
+        session = cls(_folder(state, project) / f"{os.urandom(6).hex()}.jsonl", show)
+        session.record(SessionStarted(LOG_VERSION, session.id, clean(str(project.root)), VERSION))
+        return session
+
+    @classmethod
+    def resume(cls, path: Path, show: Listener) -> "Session":
+        session = cls(path, show)
+        try:
+            session._replay()
+        except BaseException:
+            session.close()
+            raise
+        return session
+
+    def record(self, event: Event) -> None:
+        self._log.append(event)
+        self._apply(event)
+        self.show(event)
+
+    def notice(self, text: str) -> None:
+        self.record(Notice(clean(text)))
+
+    def answer_open_calls(self, log_is_whole: bool = True) -> None:
+        for result in self.conversation.missing_results(log_is_whole):
+            self._log.append(result)
+            self._apply(result)
+
+    def close(self) -> None:
+        self._log.close()
+
+    def _apply(self, event: Event) -> None:
+        self.conversation.apply(event)
+        match event:
+            case RunStarted():
+                self.last_run, self.last_outcome = event, None
+                self.starting_tree = self.starting_tree if event.continues else None
+            case TreeSaved(moment="start"):
+                self.starting_tree = event.tree
+            case RunEnded():
+                self.last_outcome = event.outcome
+
+    def _replay(self) -> None:
+        damaged = 0
+        mended = replies_follow_damage = False
+        for event in read_events(self._log.path):
+            if event is None:
+                damaged += 1
+                mended = False
+                continue
+            self._apply(event)
+            if isinstance(event, Resumed):
+                mended, replies_follow_damage = True, False
+            elif isinstance(event, Reply) and damaged and not mended:
+                replies_follow_damage = True
+        self.answer_open_calls(log_is_whole=not damaged)
+        if replies_follow_damage and self.conversation.prefix:
+            self.record(self.conversation.prefix)  # drops their signatures, which covered the lost records
+        self.record(Resumed())
+        if damaged:
+            self.notice(f"Skipped {count(damaged, 'damaged record')} in {self._log.path}")
+
+
+def latest_log(state: Path, project: Project) -> Path:
+    logs = list(_folder(state, project).glob("*.jsonl"))
+    if not logs:
+        raise UsageError("no_session", f"There is no session to continue in {project.root}. Run without --continue.")
+    return max(logs, key=lambda path: path.stat().st_mtime_ns)
+
+
+def find_log(state: Path, project: Project, session: str) -> Path:
+    """A unique prefix of the id is enough."""
+    pattern = f"{glob.escape(session.strip().lower())}*.jsonl"
+    logs = list(_folder(state, project).glob(pattern)) if session.strip().isalnum() else []
+    if len(logs) > 1:
+        ids = ", ".join(sorted(path.stem for path in logs)[:5])
+        raise UsageError("ambiguous_session", f"'{session}' starts several session ids: {ids}. Give more of it.")
+    if logs:
+        return logs[0]
+    elsewhere = next((state / "sessions").glob(f"*/{pattern}"), None) if session.strip().isalnum() else None
+    if elsewhere and isinstance(start := next(read_events(elsewhere), None), SessionStarted):
+        raise UsageError("no_session", f"Session {start.id} belongs to {start.project}. Resume it from there.")
+    raise UsageError("no_session", f"There is no session '{session}'. Use --continue for this project's latest one.")
+
+
+def _folder(state: Path, project: Project) -> Path:
+    return state / "sessions" / project.key
