@@ -1,0 +1,85 @@
+import contextlib
+import os
+import stat
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from hames.core.brief import Deadline
+from hames.core.events import Image, Json, Listener, ToolSpec
+from hames.core.files import write_atomically
+from hames.workspace.shell import Shell
+
+MAX_EDITABLE_BYTES = 16 * 2**20
+
+
+class ToolError(Exception):
+    """Goes back to the model as information."""
+
+
+class Arguments(Struct, frozen=True, forbid_unknown_fields=True):
+    """An argument that we would ignore, such as `append`, must not pass for one that was obeyed."""
+
+
+class Context(Struct, frozen=True):
+    folder: Path
+    shell: Shell
+    deadline: Deadline
+    show: Listener
+    output_limit: int
+    images: bool
+
+    def resolve(self, path: str) -> Path:
+        if not path or "\0" in path:
+            raise ToolError("The path is empty or holds a NUL.")
+        return Path(os.path.realpath(self.folder / os.path.expanduser(path)))
+
+
+class Output(Struct, frozen=True):
+    text: str
+    failed: bool = False
+    image: Image | None = None
+
+
+class Tool(Struct, frozen=True):
+    spec: ToolSpec
+    arguments: type[Arguments]
+    run: Callable[[Any, Context], Output]
+
+
+def spec(name: str, description: str, required: dict[str, str], optional: dict[str, str] | None = None) -> ToolSpec:
+    """Arguments are given as name and JSON type. Every byte here is sent with every request."""
+    properties: Json = {key: {"type": kind} for key, kind in (required | (optional or {})).items()}
+    return ToolSpec(name, description, {"type": "object", "properties": properties, "required": list(required)})
+
+
+@contextlib.contextmanager
+def file_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ToolError(f"{name}: {error.strerror}.") from None
+
+
+def require_regular_file(path: Path, name: str) -> int:
+    """Its size. Opening a pipe or a device could hang the run."""
+    info = path.stat()
+    if not stat.S_ISREG(info.st_mode):
+        raise ToolError(f"{name} is {'a folder' if stat.S_ISDIR(info.st_mode) else 'not a regular file'}.")
+    return info.st_size
+
+
+def load(path: Path, name: str) -> str:
+    """A file's text, with bytes that are not UTF-8 held as surrogates so that `save` puts them back."""
+    if require_regular_file(path, name) > MAX_EDITABLE_BYTES:
+        raise ToolError(f"{name} is over {MAX_EDITABLE_BYTES // 2**20} MiB. Change it with bash.")
+    return path.read_bytes().decode("utf-8", "surrogateescape")
+
+
+def save(path: Path, name: str, text: str) -> None:
+    if path.exists() and not os.access(path, os.W_OK):
+        raise ToolError(f"{name} is read-only.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, text.encode("utf-8", "surrogateescape"))

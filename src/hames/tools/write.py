@@ -1,0 +1,35 @@
+from hames.core.text import clean, count
+from hames.tools.base import Arguments, Context, Output, Tool, ToolError, file_errors, load, save, spec
+
+BOM = "\ufeff"
+
+
+class WriteArguments(Arguments, frozen=True):
+    path: str
+    content: str
+
+
+def write(arguments: WriteArguments, context: Context) -> Output:
+    path, name = context.resolve(arguments.path), arguments.path
+    with file_errors(name):
+        existed = path.exists()
+        save(path, name, _in_style_of(load(path, name), arguments.content) if existed else arguments.content)
+    return Output(
+        f"{'Replaced' if existed else 'Created'} {name} ({count(len(arguments.content.splitlines()), 'line')})."
+    )
+
+
+def _in_style_of(before: str, content: str) -> str:
+    """`read` shows neither a BOM nor CRLF, so the model can't know to write them."""
+    if "\ufffd" in content and clean(before) != before:
+        raise ToolError("This file is not UTF-8, and rewriting it would lose the characters shown as \ufffd. Use edit.")
+    if "\r" not in content and 2 * before.count("\r\n") > before.count("\n"):
+        content = content.replace("\n", "\r\n")
+    return BOM + content.removeprefix(BOM) if before.startswith(BOM) and content else content
+
+
+WRITE = Tool(
+    spec("write", "Create a file, or replace all of it.", {"path": "string", "content": "string"}),
+    WriteArguments,
+    write,
+)

@@ -1,0 +1,82 @@
+"""What a run has changed so far."""
+
+import threading
+from collections.abc import Callable
+from typing import Literal
+
+from hames.core.events import Event, Notice, TreeSaved
+from hames.core.text import clean, one_line
+from hames.workspace.snapshots import Snapshots
+
+PATIENCE_SECONDS = 2
+
+
+class Changes:
+    """Snapshots around the checks tell the worker's changes from whatever the checks themselves leave behind."""
+
+    def __init__(self, snapshots: Snapshots, record: Callable[[Event], None], earlier_start: str | None) -> None:
+        self.snapshots = snapshots
+        self.tree = ""  # as last seen
+        self.paths: list[str] = []
+        self._record = record
+        self._start = ""
+        self._touched: set[str] = set()
+        self._first: str | BaseException = ""
+        # The first snapshot is taken while the model thinks about its first reply.
+        self._starting = threading.Thread(target=self._take_first, args=[earlier_start], daemon=True)
+
+    def begin(self) -> None:
+        if self._starting.ident is None:
+            self._starting.start()
+
+    def starting_tree(self) -> str:
+        """Waits for the first snapshot. Nothing may touch the project before this has returned."""
+        if not self._start:
+            self.begin()
+            self._starting.join(PATIENCE_SECONDS)
+            if self._starting.is_alive():
+                self._record(Notice("Taking a snapshot of the project. Only the first one is slow."))
+                self._starting.join()
+            if isinstance(self._first, BaseException):
+                raise self._first
+            self._start = self.tree = self._first
+            self._record(TreeSaved("start", self._start))
+            if unreadable := sorted(self.snapshots.unreadable):
+                self._record(Notice(f"Unreadable, so left out of the tree: {_listed(unreadable)}"))
+        return self._start
+
+    def update(self, moment: Literal["claim", "end"]) -> None:
+        start, before = self.starting_tree(), self.tree
+        self.tree = self.snapshots.take()
+        self._record(TreeSaved(moment, self.tree))
+        if self.tree != before:
+            since_start = self.snapshots.changed(start, self.tree)
+            self._touched.update(since_start if before == start else self.snapshots.changed(before, self.tree))
+            self.paths = [path for path in since_start if path in self._touched]
+
+    def absorb_checks(self) -> bool:
+        """Whether a file that the checks ran on is no longer what it was."""
+        before, self.tree = self.tree, self.snapshots.take()
+        if self.tree == before:
+            return False
+        moved = self.snapshots.changed(before, self.tree)
+        self._record(TreeSaved("checked", self.tree))
+        self._record(Notice(f"Changed while the checks ran: {_listed(moved)}"))
+        return not set(moved).isdisjoint(self.snapshots.files(before))
+
+    def patch(self) -> str:
+        return self.snapshots.patch(self._start, self.tree, self.paths)
+
+    def _take_first(self, earlier_start: str | None) -> None:
+        try:
+            if earlier_start and self.snapshots.has(earlier_start):
+                self.snapshots.follow(earlier_start)
+                self._first = earlier_start
+            else:
+                self._first = self.snapshots.take()
+        except BaseException as error:  # raised again in the thread that waits
+            self._first = error
+
+
+def _listed(paths: list[str]) -> str:
+    return one_line(clean(", ".join(paths)), 300)

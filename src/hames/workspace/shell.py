@@ -1,0 +1,156 @@
+"""Runs commands through the session's supervisor. A command is over when its shell exits, whoever holds its pipe."""
+
+import contextlib
+import marshal
+import math
+import os
+import select
+import shutil
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+from hames.core.events import StillRunning
+from hames.workspace.capture import Capture
+
+DRAIN_SECONDS = 0.1
+PROGRESS_SECONDS = 5
+KILLED = 137
+UNATTENDED = {
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "GIT_EDITOR": "true",
+    "GIT_TERMINAL_PROMPT": "0",
+    "NO_COLOR": "1",
+    # Python trusts a .pyc whose source has the same size and second, so a quick edit could be checked stale.
+    "PYTHONDONTWRITEBYTECODE": "1",
+}
+
+
+class Job:
+    """A started command. Leaving its `with` block kills it, unless it has ended or was detached."""
+
+    def __init__(self, output: int, control: socket.socket, capture: Capture) -> None:
+        self.capture = capture
+        self.exit_code: int | None = None
+        self._output: int | None = output
+        self._control = control
+        self._detached = False
+        self.pid = self._number() or 0
+
+    def __enter__(self) -> "Job":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.exit_code is None and not self._detached:
+            with contextlib.suppress(OSError):
+                self._control.shutdown(socket.SHUT_WR)
+                self._control.recv(4)  # the supervisor closes its end once the kill is sent
+        if self._output is None and not self._detached:
+            self._control.close()
+        else:
+            threading.Thread(target=self._follow, daemon=True).start()
+
+    def wait(
+        self, seconds: float, on_progress: Callable[[StillRunning], None] | None = None, max_bytes: float = math.inf
+    ) -> None:
+        """Until the shell exits, the time is up or the output passes `max_bytes`."""
+        started = reported = time.monotonic()
+        while (now := time.monotonic()) < started + seconds and self.capture.size <= max_bytes:
+            if on_progress and now >= reported + PROGRESS_SECONDS:
+                on_progress(StillRunning(now - started, self.capture.last_line()))
+                reported = now
+            sources = [self._control.fileno()] + ([] if self._output is None else [self._output])
+            ready = _readable(sources, min(1, started + seconds - now))
+            if self._output in ready:
+                self._read()
+            if self._control.fileno() in ready:
+                code = self._number()
+                self.exit_code = KILLED if code is None else code
+                self._drain()
+                return
+
+    def detach(self) -> None:
+        self._detached = True
+        self.capture.keep_on_disk()
+
+    def _drain(self) -> None:
+        end = time.monotonic() + DRAIN_SECONDS
+        while self._output is not None and _readable([self._output], max(0, end - time.monotonic())):
+            self._read()
+            if time.monotonic() > end:
+                return
+
+    def _follow(self) -> None:
+        """Keep reading, so that a daemon neither blocks on a full pipe nor dies of a closed one."""
+        while self._output is not None:
+            self._read()
+            time.sleep(0.005)  # endless output must not take a core from the run
+        if self._detached and (code := self._number()) is not None:
+            self.capture.add(f"\n[exited with {code}]\n".encode())
+        self._control.close()
+
+    def _read(self) -> None:
+        assert self._output is not None
+        if data := os.read(self._output, 2**20):
+            self.capture.add(data)
+        else:
+            os.close(self._output)
+            self._output = None
+
+    def _number(self) -> int | None:
+        with contextlib.suppress(ConnectionError):
+            if data := self._control.recv(4, socket.MSG_WAITALL):
+                return int.from_bytes(data, "big")
+        return None
+
+
+class Shell:
+    def __init__(self, outputs: Path, secret_variables: Collection[str]) -> None:
+        self.environment = {k: v for k, v in os.environ.items() if k not in secret_variables} | UNATTENDED
+        self._outputs = outputs
+        self._program = shutil.which("bash") or "/bin/sh"
+        self._launch()
+
+    def start(self, command: str, folder: Path, output_limit: int, variables: dict[str, str] | None = None) -> Job:
+        if self._supervisor.poll() is not None:  # a command killed it
+            self._channel.close()
+            self._launch()
+        environment = self.environment | {"PWD": str(folder)} | (variables or {})
+        request = marshal.dumps(([self._program, "-c", command], str(folder), environment))
+        output, write_end = os.pipe()
+        control, far_end = socket.socketpair()
+        with far_end:
+            socket.send_fds(self._channel, [b"."], [write_end, far_end.fileno()])
+        os.close(write_end)
+        control.sendall(len(request).to_bytes(4, "big") + request)
+        return Job(output, control, Capture(self._outputs, output_limit))
+
+    def close(self) -> None:
+        """Ends every process that a command left behind."""
+        self._channel.close()
+        with contextlib.suppress(subprocess.TimeoutExpired):  # one that runs as another user can't be killed
+            self._supervisor.wait(5)
+
+    def _launch(self) -> None:
+        self._channel, far_end = socket.socketpair()
+        with far_end:
+            self._supervisor = subprocess.Popen(
+                [sys.executable, "-I", "-S", Path(__file__).with_name("supervisor.py")],
+                stdin=far_end.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                env=self.environment,
+                start_new_session=True,
+            )
+
+
+def _readable(descriptors: list[int], seconds: float) -> list[int]:
+    poll = select.poll()
+    for descriptor in descriptors:
+        poll.register(descriptor, select.POLLIN)
+    return [descriptor for descriptor, _ in poll.poll(seconds * 1000)]

@@ -1,0 +1,143 @@
+"""Snapshots of the tree, as git trees in a store of ours. The user's repository is only ever read."""
+
+import os
+import stat
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from hames.core.errors import refuse_newer
+from hames.core.files import locked, private_folder
+from hames.core.outcome import Ending
+from hames.core.project import Project
+from hames.core.text import clean, decode
+from hames.workspace.git import git, split_paths
+from hames.workspace.tree import list_tree
+
+STORE_VERSION = 1
+MAX_FILES = 500_000
+MAX_STORED_BYTES = 10 * 2**20  # a larger file is hashed, so that its changes count, but not stored
+MAX_FILES_IN_PATCH = 200
+
+# Store bytes as they are, whatever the project's .gitattributes say.
+ATTRIBUTES = "* -text -filter -ident -working-tree-encoding !diff\n"
+CONFIG = (
+    "[core]\nrepositoryformatversion = 0\nfilemode = true\nquotepath = false\ncompression = 1\nsparseCheckout = false\n"
+)
+
+
+class Snapshots:
+    def __init__(self, project: Project, state: Path) -> None:
+        self.unreadable: set[str] = set()
+        self._root = project.root
+        self._state = state
+        self._store = state / "snapshots" / project.key
+        self._followed: set[str] = set()
+        self._open_store()
+
+    def take(self) -> str:
+        """The hash of the tree as it is now."""
+        # A file stays in the tree for the whole run, so that ignoring it can't hide a change to it.
+        self._followed |= list_tree(self._root, self._store, self._state)
+        if len(self._followed) > MAX_FILES:
+            problem = (
+                f"The project has over {MAX_FILES:,} files. Ignore some in .gitignore, or run in a smaller folder."
+            )
+            raise Ending("snapshot_failed", problem)
+        small, large = self._by_size(self._followed)
+        with locked(self._store / "lock"):
+            (self._store / "index.lock").unlink(missing_ok=True)  # left by a kill, since we hold the real lock
+            if gone := set(split_paths(self._git("ls-files", "-z"))).difference(small, large):
+                self._git("update-index", "--force-remove", "-z", "--stdin", paths=gone)
+            for paths, options in ((small, ()), (large, ("--info-only",))):
+                if paths:
+                    self._git("update-index", "--add", "--remove", "--replace", *options, "-z", "--stdin", paths=paths)
+            return decode(self._git("write-tree", "--missing-ok")).strip()
+
+    def follow(self, tree: str) -> None:
+        self._followed.update(self.files(tree))
+
+    def has(self, tree: str) -> bool:
+        try:
+            self._git("cat-file", "-e", tree)
+        except Ending:
+            return False
+        return True
+
+    def files(self, tree: str) -> list[str]:
+        return split_paths(self._git("ls-tree", "-r", "-z", "--name-only", tree))
+
+    def changed(self, before: str, after: str) -> list[str]:
+        return [] if before == after else split_paths(self._git("diff-tree", "-r", "-z", "--name-only", before, after))
+
+    def patch(self, before: str, after: str, paths: list[str]) -> str:
+        shown = paths[:MAX_FILES_IN_PATCH]
+        absent = self._not_stored(before, after).intersection(shown)
+        stored = [path for path in shown if path not in absent]
+        patch = decode(self._git("diff-tree", "-r", "-p", before, after, "--", *stored)) if stored else ""
+        patch += "".join(f"{clean(path)} changed, and is too large to show\n" for path in sorted(absent))
+        return patch + (f"… and {len(paths) - len(shown):,} more files\n" if paths != shown else "")
+
+    def restore(self, tree: str, paths: Collection[str], into: Path) -> None:
+        """Make these paths under `into` what they were in `tree`."""
+        wanted = set(self.files(tree)).intersection(paths)
+        for path in sorted(set(paths) - wanted, reverse=True):
+            (into / path).unlink(missing_ok=True)
+        index = self._store / f"restore-{os.urandom(4).hex()}"
+        elsewhere = {"GIT_INDEX_FILE": str(index), "GIT_WORK_TREE": str(into)}
+        try:
+            self._git("read-tree", tree, variables=elsewhere)
+            self._git("checkout-index", "--force", "-z", "--stdin", paths=wanted, variables=elsewhere)
+        finally:
+            index.unlink(missing_ok=True)
+
+    def _not_stored(self, before: str, after: str) -> set[str]:
+        fields = split_paths(self._git("diff-tree", "-r", "-z", before, after))
+        blobs = {path: entry.split()[2:4] for entry, path in zip(fields[::2], fields[1::2], strict=True)}
+        listing = decode(self._git("rev-list", "--objects", "--missing=print", "--quiet", before, after))
+        missing = {line.removeprefix("?") for line in listing.splitlines()}
+        return {path for path, pair in blobs.items() if missing.intersection(pair)}
+
+    def _by_size(self, paths: Iterable[str]) -> tuple[list[str], list[str]]:
+        small: list[str] = []
+        large: list[str] = []
+        root = f"{self._root}/"
+        real_folders = {"": True}
+        for path in sorted(paths):
+            folder = path.rpartition("/")[0]
+            if folder not in real_folders:  # git refuses a path that now leads through a link
+                real_folders[folder] = os.path.realpath(root + folder) == root + folder
+            try:
+                info = os.lstat(root + path)
+            except OSError:
+                continue
+            if not real_folders[folder] or not (stat.S_ISREG(info.st_mode) or stat.S_ISLNK(info.st_mode)):
+                continue
+            if stat.S_ISREG(info.st_mode) and not os.access(root + path, os.R_OK):
+                self.unreadable.add(path)
+            else:
+                (small if info.st_size <= MAX_STORED_BYTES else large).append(path)
+        return small, large
+
+    def _open_store(self) -> None:
+        """Lays out a bare repository by hand, which spares the first request a `git init`."""
+        marker = self._store / "hames-version"
+        with locked(private_folder(self._store) / "lock"):
+            if marker.exists() and marker.read_text().strip().isdigit():
+                refuse_newer(f"The snapshot store {self._store}", int(marker.read_text()), STORE_VERSION)
+                return
+            for folder in ("objects", "refs", "info"):
+                private_folder(self._store / folder)
+            (self._store / "HEAD").write_text("ref: refs/heads/main\n")
+            (self._store / "config").write_text(CONFIG)
+            (self._store / "info" / "attributes").write_text(ATTRIBUTES)
+            marker.write_text(f"{STORE_VERSION}\n")
+
+    def _git(self, *arguments: str, paths: Iterable[str] = (), variables: dict[str, str] | None = None) -> bytes:
+        ours = {
+            "GIT_DIR": str(self._store),
+            "GIT_WORK_TREE": str(self._root),
+            "GIT_CONFIG_GLOBAL": os.devnull,
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_LITERAL_PATHSPECS": "1",
+        } | (variables or {})
+        return git(Path(ours["GIT_WORK_TREE"]), *arguments, paths=paths, variables=ours)

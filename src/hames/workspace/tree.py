@@ -1,0 +1,40 @@
+"""Which files make up a project's tree."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from hames.workspace.git import git, split_paths
+
+DEPENDENCY_FOLDERS = (".venv", "venv", ".tox", ".nox", "node_modules")
+CACHE_FOLDERS = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".import_linter_cache")
+CACHE_FILES = ("*.pyc", ".coverage", ".coverage.*", ".eslintcache", ".DS_Store")
+NOTEBOOK = (".agents/tasks/", ".agents/memory/")
+
+EXCLUDES = [f"--exclude={pattern}" for pattern in (*DEPENDENCY_FOLDERS, *CACHE_FOLDERS, *CACHE_FILES)]
+
+
+def list_tree(root: Path, store: Path, state: Path) -> set[str]:
+    """Paths that may be in the tree. Some are tracked by git and have since been deleted."""
+    ours = (f"{state.relative_to(root)}/",) if state.is_relative_to(root) else ()
+    return {path for path in _list(root, store) if not path.startswith(NOTEBOOK + ours)}
+
+
+def _list(folder: Path, store: Path) -> Iterator[str]:
+    # Outside a repository, git still applies the ignore files if it borrows our store with no index.
+    borrowed = {"GIT_DIR": str(store), "GIT_WORK_TREE": str(folder), "GIT_INDEX_FILE": str(store / "no-index")}
+    variables = {} if _is_repository(folder) else borrowed
+    listing = git(
+        folder, "ls-files", "-z", "--stage", "-t", "--others", "--exclude-standard", *EXCLUDES, variables=variables
+    )
+    for line in split_paths(listing):
+        untracked = line.startswith("? ")
+        path = line[2:] if untracked else line.partition("\t")[2]
+        if not (path.endswith("/") if untracked else line.startswith("160000", 2)):
+            yield path
+        elif _is_repository(folder / path):  # nested, or a submodule that is checked out
+            yield from (os.path.join(path, inner) for inner in _list(folder / path, store))
+
+
+def _is_repository(folder: Path) -> bool:
+    return (folder / ".git").is_file() or (folder / ".git" / "HEAD").is_file()
