@@ -1,0 +1,3 @@
+from hames.cli.main import main
+
+main()

@@ -1,0 +1,111 @@
+"""Gets one reply from the seat: visible, bounded retries over metered attempts."""
+
+import random
+from itertools import count
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
+
+from hames.agent.repetition import TextWatch
+from hames.core.brief import Deadline
+from hames.core.events import Reply, RequestFailed, RequestStarted, TextDelta
+from hames.core.outcome import Ending
+from hames.ledger.meter import Meter
+from hames.models.client import Client
+from hames.models.errors import ProviderError
+from hames.models.request import Request
+from hames.models.slots import slot
+from hames.sessions.session import Session
+
+FIRST_WAIT = 0.5
+LONGEST_WAIT = 16
+LONGEST_RETRY_AFTER = 120
+LOWEST_OUTPUT_CAP = 256
+CONTEXT_ADVICE = "Start a new session, or use a seat with a larger context."
+
+
+class Caller:
+    def __init__(self, client: Client, meter: Meter, session: Session, state: Path, deadline: Deadline) -> None:
+        self._client = client
+        self._seat = client.seat
+        self._meter = meter
+        self._session = session
+        self._state = state
+        self._deadline = deadline
+        self._max_output = client.seat.max_output
+        self._has_answered = False
+
+    def ask(self, request: Request) -> Reply:
+        self._refuse_overflow(request)
+        for retries in count():
+            try:
+                with slot(self._seat, self._state, self._deadline, self._announce_wait):
+                    self._deadline.enforce()
+                    reply = self._meter.call(replace(request, max_output=self._max_output), self._send)
+            except ProviderError as error:
+                wait = self._wait_before_retry(error, retries)
+                self._session.record(RequestFailed(error.kind, error.message, wait))
+                if wait is None:
+                    raise self._ending(error, retries) from None
+                self._deadline.sleep(wait)
+            else:
+                break
+        self._has_answered = True
+        return reply
+
+    def _send(self, request: Request) -> Reply:
+        watch = TextWatch()
+
+        def on_delta(delta: TextDelta) -> None:
+            self._session.show(delta)
+            watch.see(delta)
+
+        self._session.record(RequestStarted(request.max_output, request.shape))
+        return self._client.send(request, on_delta, self._deadline)
+
+    def _announce_wait(self) -> None:
+        self._session.notice(f"Waiting for a free slot: seat '{self._seat.name}' allows {self._seat.concurrency}.")
+
+    def _refuse_overflow(self, request: Request) -> None:
+        """Some servers would drop the task from the prompt and answer anyway."""
+        if self._seat.context and (size := request.likely_prompt_tokens()) > self._seat.context:
+            sizes = f"about {size:,} tokens, and seat '{self._seat.name}' holds {self._seat.context:,}"
+            raise Ending("context_limit", f"The conversation is {sizes}. {CONTEXT_ADVICE}")
+
+    def _wait_before_retry(self, error: ProviderError, retries: int) -> float | None:
+        if retries >= self._seat.retries:
+            return None
+        if error.kind == "output_cap" and self._max_output and self._max_output > LOWEST_OUTPUT_CAP:
+            self._max_output = max(LOWEST_OUTPUT_CAP, self._max_output // 2)
+            self._session.notice(f"Lowering the output cap to {self._max_output:,} tokens.")
+            return 0
+        # A server that was never there is a mistake in the set-up. One that went away may be restarting.
+        if error.kind != "transient" and not (error.kind == "unreachable" and self._has_answered):
+            return None
+        if error.retry_after is not None:
+            return error.retry_after if error.retry_after <= LONGEST_RETRY_AFTER else None
+        return round(min(FIRST_WAIT * 2.0**retries, LONGEST_WAIT) * random.uniform(0.75, 1), 2)
+
+    def _ending(self, error: ProviderError, retries: int) -> Ending:
+        seat, problem = self._seat, error.message.rstrip(".")
+        address = urlsplit(seat.base_url)._replace(query="").geturl()
+        match error.kind:
+            case "overflow":
+                return Ending(
+                    "context_limit", f"The conversation is too long for '{seat.name}' ({problem}). {CONTEXT_ADVICE}"
+                )
+            case "unreachable":
+                return Ending("provider_down", f"Can't reach {address}: {problem}. Check the server and base_url.")
+            case "transient":
+                tries = f"asks for a wait of {error.retry_after:.0f} s" if retries < seat.retries else "keeps failing"
+                return Ending("provider_down", f"{address} {tries} ({problem}). Try later with --continue.")
+            case "auth":
+                fix = f"Check {seat.api_key_env}." if seat.api_key_env else "Set the seat's api_key_env."
+            case "quota":
+                fix = "Add credit, or choose another --seat."
+            case "output_cap":
+                fix = "Set a lower max_output for the seat."
+            case "invalid":
+                fix = "Check the seat's model, base_url and wire."
+        return Ending("provider_refused", f"Seat '{seat.name}' was refused ({problem}). {fix}")

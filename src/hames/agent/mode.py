@@ -1,0 +1,70 @@
+"""How the model is spoken to. The loop is the same in every mode."""
+
+import os
+from collections.abc import Sequence
+from typing import Protocol
+
+from hames.agent.prompt import describe_failure, prompt
+from hames.core.brief import Brief
+from hames.core.events import CheckFinished, Prefix, Reply, Shape, ToolResult, UserMessage
+from hames.core.project import Project
+from hames.tools.base import Tool
+from hames.tools.toolbox import BUILT_IN
+
+
+class Mode(Protocol):
+    tools: Sequence[Tool]
+    claims_allowed: int  # how often the checks may fail before the run has stalled
+    checks_first: bool
+
+    def prefix(self, instructions: str) -> Prefix: ...
+
+    def opening(self, brief: Brief, failures: list[CheckFinished]) -> UserMessage: ...
+
+    def shape(self) -> Shape | None: ...
+
+    def interpret(self, reply: Reply) -> Reply:
+        """The reply with the calls that it asks for."""
+
+    def is_claim(self, results: list[ToolResult]) -> bool:
+        """Whether the checks should run after these results, though the model has not said that it is done."""
+
+    def after_checks(self, failures: list[CheckFinished]) -> UserMessage | None:
+        """What the model is told next. With no failures, None lets the run end."""
+
+    def answer(self, reply: Reply) -> str: ...
+
+
+class FreeMode:
+    """The model gets the five tools and decides for itself."""
+
+    tools: Sequence[Tool] = BUILT_IN
+    claims_allowed = 4
+    checks_first = False
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+
+    def prefix(self, instructions: str) -> Prefix:
+        system = prompt("system", folder=self._project.start, system=os.uname().sysname)
+        return Prefix(system + instructions, [tool.spec for tool in self.tools])
+
+    def opening(self, brief: Brief, failures: list[CheckFinished]) -> UserMessage:
+        goals = ", ".join(f"`{check.command}`" for check in brief.checks if check.goal)
+        return UserMessage(prompt("checks", task=brief.task, commands=goals) if goals else brief.task, "user")
+
+    def shape(self) -> None:
+        return None
+
+    def interpret(self, reply: Reply) -> Reply:
+        return reply
+
+    def is_claim(self, results: list[ToolResult]) -> bool:
+        return False
+
+    def after_checks(self, failures: list[CheckFinished]) -> UserMessage | None:
+        report = "\n\n".join(describe_failure(failure, failure.output) for failure in failures)
+        return UserMessage(prompt("check_failed", failures=report), "harness") if failures else None
+
+    def answer(self, reply: Reply) -> str:
+        return reply.text.strip()

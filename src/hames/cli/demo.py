@@ -1,0 +1,35 @@
+import shlex
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import click
+
+from hames.cli.output import write
+from hames.cli.run import json_option, seat_option, work
+from hames.runner.options import Options
+
+TASK = "Fix the failing test."
+
+
+@click.command()
+@seat_option
+@json_option
+def demo(seat: str | None, as_json: bool) -> int:
+    """Fix a real bug in a small bundled project.
+
+    It runs the real loop in a temporary folder, on the embedded model unless --seat is given.
+
+    \b
+      hames demo
+      hames demo --seat anthropic
+    """
+    with tempfile.TemporaryDirectory(prefix="hames-demo-") as folder:
+        for source in Path(__file__).with_name("demo_project").glob("*.py"):
+            shutil.copyfile(source, Path(folder, source.name))
+        check = f"{shlex.quote(sys.executable)} -m unittest"
+        write(
+            sys.stderr, f"In a copy of the demo project: hames run {shlex.quote(TASK)} --check {shlex.quote(check)}\n"
+        )
+        return work(Options(task=TASK, folder=Path(folder), checks=[check], seat=seat or "local"), as_json)

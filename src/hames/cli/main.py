@@ -1,0 +1,71 @@
+"""The `hames` command. A subcommand's module is imported only when it is used."""
+
+import gc
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from hames.cli.output import print_json, write
+from hames.core.errors import HamesError, UsageError
+from hames.core.outcome import EXIT_INTERRUPTED
+from hames.core.text import clean, one_line, printable, suggestion
+from hames.core.version import VERSION
+
+COMMANDS = ["run", "demo"]
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return COMMANDS
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command:
+        if name not in COMMANDS:
+            hint = ' A task goes after run: hames run "TASK"' if " " in name else suggestion(name, COMMANDS)
+            raise UsageError("bad_usage", f"There is no command '{one_line(name, 40)}'.{hint}")
+        command: click.Command = getattr(import_module(f"hames.cli.{name}"), name)
+        return command
+
+
+@click.group(cls=LazyGroup, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(VERSION, message="hames %(version)s")
+@click.pass_context
+def hames(context: click.Context) -> None:
+    """Work a coding task, prove the result and price every call.
+
+    \b
+      hames run "fix the failing test" --check "pytest -q"
+    """
+    if not context.invoked_subcommand:
+        click.echo(context.get_help())
+
+
+def main() -> NoReturn:
+    gc.set_threshold(20_000)  # start-up makes many objects and no garbage
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:  # nohup's choice stands
+            signal.signal(number, signal.default_int_handler)
+    try:
+        sys.exit(hames.main(prog_name="hames", standalone_mode=False))
+    except HamesError as error:
+        _fail(error.code, error.message, error.exit_code)
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "hames"
+        _fail("bad_usage", f"{error.format_message()} See {command} --help.", UsageError.exit_code)
+    except (click.Abort, KeyboardInterrupt):
+        _fail("interrupted", "Interrupted.", EXIT_INTERRUPTED)
+    except Exception as error:
+        if os.environ.get("HAMES_DEBUG"):
+            raise
+        _fail("internal", f"A fault in hames: {error!r}. Set HAMES_DEBUG=1 for the traceback, and report it.", 1)
+
+
+def _fail(code: str, message: str, exit_code: int) -> NoReturn:
+    if "--json" in sys.argv[1:]:
+        print_json({"error": {"code": code, "message": clean(message)}})
+    else:
+        write(sys.stderr, f"hames: {printable(' '.join(message.splitlines()))}\n")
+    sys.exit(exit_code)

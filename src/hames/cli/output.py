@@ -1,0 +1,25 @@
+import os
+import sys
+from typing import TextIO
+
+import msgspec
+
+
+def write(stream: TextIO, text: str) -> None:
+    """A reader that has gone away, as after `| head`, must not end the run."""
+    try:
+        stream.buffer.write(text.encode(stream.encoding, "replace"))
+        stream.buffer.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def print_json(value: object) -> None:
+    """ASCII only, so that no terminal or locale can misread it."""
+    import json
+
+    write(sys.stdout, json.dumps(msgspec.to_builtins(value)) + "\n")
+
+
+def is_terminal(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"

@@ -1,0 +1,64 @@
+import os
+import select
+import stat
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hames.cli.output import print_json, write
+from hames.cli.screen import Screen
+from hames.core.text import decode
+from hames.runner.options import DEFAULT_MAX_TURNS, MAX_TASK_CHARACTERS, Options
+
+PATIENCE_SECONDS = 2
+
+seat_option = click.option("--seat", metavar="NAME", help="A seat from your config, a provider, or provider/model.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the outcome as one JSON object.")
+
+
+@click.command()
+@click.argument("task", default="")
+@click.option("--check", "checks", metavar="CMD", multiple=True, help="A command that must pass. Can be repeated.")
+@click.option("--no-check", is_flag=True, help="Skip the configured checks.")
+@click.option("--require-verified", is_flag=True, help="End blocked if changes pass no check.")
+@seat_option
+@click.option("--continue", "continue_last", is_flag=True, help="Go on with this project's latest session.")
+@click.option("--resume", metavar="SESSION", help="Go on with the session that has this id.")
+@click.option("--max-turns", metavar="N", type=int, help=f"Limit the model's turns.  [default: {DEFAULT_MAX_TURNS}]")
+@click.option("--max-usd", metavar="X", type=float, help="Stop before the run could cost more than this.")
+@click.option("--max-seconds", metavar="N", type=float, help="Limit the run's time, checks included.")
+@json_option
+def run(task: str, as_json: bool, **flags: Any) -> int:
+    """Work a task in this project, and run the checks.
+
+    Piped input joins the task. Exit codes: 0 success or no-op, 2 bad usage, 3 blocked, 4 stalled, 5 exhausted.
+
+    \b
+      hames run "fix the failing test" --check "pytest -q"
+      git diff | hames run "is this change safe?"
+      hames run --continue
+    """
+    joined = "\n\n".join(part for part in (task, _piped_input()) if part.strip())
+    return work(Options(task=joined, folder=Path(), **flags), as_json)
+
+
+def work(options: Options, as_json: bool) -> int:
+    from hames.runner.start import perform
+
+    screen = Screen(sys.stderr if as_json else sys.stdout)
+    outcome = perform(options, screen.show)
+    screen.conclude(outcome)
+    if as_json:
+        print_json(outcome)
+    return outcome.exit_code
+
+
+def _piped_input() -> str:
+    if sys.stdin is None or stat.S_ISCHR(os.fstat(sys.stdin.fileno()).st_mode):  # a terminal, or /dev/null
+        return ""
+    if not select.select([sys.stdin], [], [], PATIENCE_SECONDS)[0]:
+        write(sys.stderr, "Waiting for piped input to end. If there is none, run with </dev/null.\n")
+    # Four bytes can make one character, so this is just enough to see that the input is too long.
+    return decode(sys.stdin.buffer.read(4 * MAX_TASK_CHARACTERS + 4)).removeprefix("\ufeff")

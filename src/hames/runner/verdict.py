@@ -1,0 +1,78 @@
+"""Weighs a claim of done. Only the tree and the checks count, never what the worker said."""
+
+from hames.core.brief import Brief, Check
+from hames.core.events import CheckFinished
+from hames.core.outcome import CheckResult, Ending
+from hames.core.text import count, one_line
+from hames.workspace.changes import Changes
+from hames.workspace.checks import CheckRunner
+
+CANNOT_START = (126, 127)  # the shell's codes for "not executable" and "not found"
+
+
+class Verifier:
+    def __init__(self, brief: Brief, changes: Changes, runner: CheckRunner) -> None:
+        self._brief = brief
+        self._changes = changes
+        self._runner = runner
+        self._results: list[CheckResult] = []
+        self._tree_after_checks = ""
+        self._passed_at_start: set[Check] = set()
+
+    @property
+    def evidence(self) -> list[CheckResult]:
+        """The last checks that ran, unless the tree has changed since."""
+        return self._results if self._changes.tree == self._tree_after_checks else []
+
+    def failures(self) -> list[CheckFinished]:
+        """Snapshots the tree and runs the checks that are due on it."""
+        self._changes.update("claim")
+        due = [check for check in self._brief.checks if check.goal or self._changes.paths]
+        failed, tree_moved = self._run(due)
+        if tree_moved and not failed:  # a formatter, or a background job: the pass was for another tree
+            failed, _ = self._run(due)
+        for check, finished in failed.items():
+            self._refuse_to_retry(check, finished)
+        return list(failed.values())
+
+    def accept(self) -> Ending:
+        """The ending of a claim that no check refuted."""
+        if not self._changes.paths:
+            return Ending("no_changes", "Nothing changed." + (" Every check passed." if self._results else ""))
+        changed = f"{count(len(self._changes.paths), 'file')} changed"
+        if self._results:
+            return Ending("checks_passed", f"{changed}, and every check passed.")
+        if self._brief.require_verified:
+            return Ending("verification_required", f"{changed}, and no check verifies it. Give one with --check.")
+        return Ending("unverified", f"{changed}, and no check ran. Prove it with --check.")
+
+    def reject(self, failures: list[CheckFinished], claims: int) -> Ending:
+        result = failures[0].result
+        how = f"times out after {self._runner.timeout:g} s" if result.exit_code is None else "fails"
+        return Ending("checks_failed", f"{_quoted(result.command)} still {how} after {count(claims, 'attempt')}.")
+
+    def _run(self, due: list[Check]) -> tuple[dict[Check, CheckFinished], bool]:
+        self._results, self._tree_after_checks = [], self._changes.tree
+        if not due:
+            return {}, False
+        finished = {check: self._runner.run(check, self._changes.tree) for check in due}
+        tree_moved = self._changes.absorb_checks()
+        self._results, self._tree_after_checks = [run.result for run in finished.values()], self._changes.tree
+        return {check: run for check, run in finished.items() if not run.result.passed}, tree_moved
+
+    def _refuse_to_retry(self, check: Check, finished: CheckFinished) -> None:
+        """Ends the run where the failure is not the worker's to mend."""
+        command = _quoted(check.command)
+        if finished.result.exit_code in CANNOT_START:
+            cause = one_line(finished.output.strip().rpartition("\n")[2], 200) or f"exit {finished.result.exit_code}"
+            raise Ending("check_cannot_start", f"{command} can't start ({cause}). Fix the command, or install it.")
+        if check.goal or check in self._passed_at_start:
+            return
+        if not self._runner.run_on_starting_tree(check, self._changes).result.passed:
+            fix = "Make it the goal with --check, or skip it with --no-check."
+            raise Ending("check_already_failing", f"{command} fails, and it failed on the starting tree too. {fix}")
+        self._passed_at_start.add(check)
+
+
+def _quoted(command: str) -> str:
+    return f"`{one_line(command, 100)}`"

@@ -1,0 +1,114 @@
+"""A scratch project and the real `hames` command, pointed at the scripted server."""
+
+import json
+import os
+import shutil
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+BUGGY = "def add(a, b):\n    return a - b\n"
+FIXED = "def add(a, b):\n    return a + b\n"
+CHECK = "python -S -c 'import calc; assert calc.add(2, 3) == 5, \"wrong sum\"'"
+
+
+def need(*, program=None, module=None):
+    """A user's machine may lack something. CI must not."""
+    if (program and not shutil.which(program)) or (module and not find_spec(module)):
+        unavailable(f"{program or module} is not installed")
+
+
+def unavailable(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return value
+
+
+def is_running(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
+    return bool(state) and not state.startswith("Z")
+
+
+def toml_value(value):
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{json.dumps(key)} = {toml_value(item)}" for key, item in value.items()) + " }"
+    return json.dumps(value)
+
+
+class Sandpit:
+    """A git repository whose calc.py fails CHECK, and a seat "test" at $1 in and $2 out per million tokens."""
+
+    def __init__(self, root, home, server):
+        self.root, self.home, self.server = root, home, server
+        self.write("calc.py", BUGGY)
+        self.git("init", "-q")
+        self.commit()
+        self.configure()
+
+    def configure(self, top="", **seat):
+        """`top` is TOML for the start of the file. A seat setting of None is left out."""
+        settings = {"model": "test-model", "base_url": self.server.url, "price": {"input": 1, "output": 2}} | seat
+        lines = [f"{key} = {toml_value(value)}" for key, value in settings.items() if value is not None]
+        self.home.mkdir(mode=0o700, exist_ok=True)
+        (self.home / "config.toml").write_text("\n".join(['seat = "test"', top, "[seats.test]", *lines, ""]))
+
+    def write(self, name, content):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def read(self, name):
+        return (self.root / name).read_bytes().decode()
+
+    def git(self, *arguments):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        return subprocess.check_output(["git", *identity, *arguments], cwd=self.root, text=True)
+
+    def commit(self):
+        self.git("add", "-A")
+        self.git("commit", "-qm", "commit")
+
+    def start(self, *arguments, cwd=None, **options):
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        command = [Path(sys.executable).with_name("hames"), *arguments]
+        return subprocess.Popen(command, cwd=cwd or self.root, encoding="utf-8", **streams | options)
+
+    def hames(self, *arguments, piped=None, cwd=None, timeout=120):
+        process = self.start(*arguments, cwd=cwd, stdin=subprocess.DEVNULL if piped is None else subprocess.PIPE)
+        try:
+            stdout, stderr = process.communicate(piped, timeout)
+        finally:
+            process.kill()
+        assert "Traceback" not in stderr or "check failed" in stderr, stderr
+        return subprocess.CompletedProcess(arguments, process.returncode, stdout, stderr)
+
+    def run(self, *arguments, **options):
+        """`hames run --json`: the outcome, with "exit" and "stderr" added. The server must have refused nothing."""
+        done = self.hames("run", "--json", *arguments, **options)
+        assert self.server.refusals == []
+        return json.loads(done.stdout) | {"exit": done.returncode, "stderr": done.stderr}
+
+    def log_path(self):
+        return max(self.home.glob("sessions/*/*.jsonl"), key=lambda path: path.stat().st_mtime_ns)
+
+    def events(self, kind=None):
+        events = [json.loads(line)["event"] for line in self.log_path().read_bytes().splitlines()]
+        return [event for event in events if kind in (None, event["type"])]
+
+    def ledger(self):
+        with closing(sqlite3.connect(self.home / "ledger.sqlite")) as database:
+            database.row_factory = sqlite3.Row
+            return [dict(row) for row in database.execute("SELECT * FROM requests ORDER BY id")]
