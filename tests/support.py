@@ -13,9 +13,19 @@ from pathlib import Path
 
 import pytest
 
+from hames.runner.options import Options
+from hames.runner.start import perform
+from tests.scripted import call, say
+
 BUGGY = "def add(a, b):\n    return a - b\n"
 FIXED = "def add(a, b):\n    return a + b\n"
 CHECK = "python -S -c 'import calc; assert calc.add(2, 3) == 5, \"wrong sum\"'"
+FIX = call("write", path="calc.py", content=FIXED)
+DONE = say("Done.")
+
+
+def bash(command, **options):
+    return call("bash", command=command, **options)
 
 
 def need(*, program=None, module=None):
@@ -39,6 +49,15 @@ def wait_until(condition, seconds=30):
 def is_running(pid):
     state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
     return bool(state) and not state.startswith("Z")
+
+
+def pid_in(path):
+    """Waits for a command to write its process id."""
+    return int(wait_until(lambda: path.exists() and path.read_text().strip()))
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def toml_value(value):
@@ -100,6 +119,19 @@ class Sandpit:
         done = self.hames("run", "--json", *arguments, **options)
         assert self.server.refusals == []
         return json.loads(done.stdout) | {"exit": done.returncode, "stderr": done.stderr}
+
+    def work(self, *steps, task="fix it", show=lambda event: None, **options):
+        """Script these steps and run them in this process, which is quicker than the command."""
+        self.server.script(*steps)
+        outcome = perform(Options(task=task, **{"folder": self.root} | options), show)
+        assert self.server.refusals == []
+        return outcome
+
+    def resume(self, *steps, task="", **options):
+        return self.work(*steps, task=task, continue_last=True, **options)
+
+    def notices(self):
+        return [event["text"] for event in self.events("notice")]
 
     def log_path(self):
         return max(self.home.glob("sessions/*/*.jsonl"), key=lambda path: path.stat().st_mtime_ns)

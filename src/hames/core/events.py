@@ -50,7 +50,9 @@ class SessionStarted(Record, frozen=True, tag="session"):
 
 
 class Resumed(Record, frozen=True, tag="resumed"):
-    """The log was read back, and any damage before this point has been mended."""
+    """The log was read back, and the `damaged` records found before this point were mended."""
+
+    damaged: int = 0
 
 
 class Prefix(Record, frozen=True, tag="prefix"):

@@ -25,13 +25,14 @@ def write_atomically(path: Path, data: bytes) -> None:
         with draft.open("xb") as file:
             with contextlib.suppress(FileNotFoundError):
                 before = path.stat()
-                with contextlib.suppress(PermissionError):  # only root may give a file away
+                with contextlib.suppress(OSError):  # only root may give a file away
                     os.fchown(file.fileno(), before.st_uid, before.st_gid)
                 os.fchmod(file.fileno(), stat.S_IMODE(before.st_mode))
             file.write(data)
         draft.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):  # it was moved into place, or never made
+            draft.unlink()
 
 
 def try_lock(descriptor: int) -> bool:
@@ -45,6 +46,6 @@ def try_lock(descriptor: int) -> bool:
 
 @contextlib.contextmanager
 def locked(path: Path) -> Iterator[None]:
-    with path.open("ab") as file:
+    with open(path, "ab", opener=private_opener) as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield

@@ -5,6 +5,10 @@ from pathlib import Path
 from msgspec import Struct
 
 
+def is_repository(folder: Path) -> bool:
+    return os.path.isfile(folder / ".git") or os.path.isfile(folder / ".git" / "HEAD")
+
+
 class Project(Struct, frozen=True):
     root: Path  # the git top level, else the starting folder
     start: Path  # where the user is, and so where the shell starts
@@ -12,7 +16,7 @@ class Project(Struct, frozen=True):
     @classmethod
     def around(cls, start: Path) -> "Project":
         start = start.resolve()
-        return cls(next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), start), start)
+        return cls(next((folder for folder in (start, *start.parents) if is_repository(folder)), start), start)
 
     @property
     def key(self) -> str:

@@ -13,6 +13,7 @@ from hames.core.events import Listener, Notice
 from hames.core.outcome import Outcome
 from hames.core.project import Project
 from hames.core.seat import Seat
+from hames.core.text import clean
 from hames.ledger.meter import require_price
 from hames.ledger.store import Ledger
 from hames.models.client import Client
@@ -36,6 +37,9 @@ def perform(options: Options, show: Listener) -> Outcome:
 def _prepare(options: Options, show: Listener, stack: contextlib.ExitStack) -> Run:
     validate(options)
     config, state, project = load_config(paths.config_file()), paths.state_folder(), _project(options.folder)
+
+    if state == project.root:
+        raise UsageError("bad_config", "HAMES_HOME is the project's own folder. Point it at a folder of its own.")
 
     session = None
     if options.resuming:
@@ -62,13 +66,18 @@ def _prepare(options: Options, show: Listener, stack: contextlib.ExitStack) -> R
     session = session or stack.enter_context(contextlib.closing(Session.create(state, project, show)))
     shell = stack.enter_context(contextlib.closing(Shell(session.outputs, key_variables(config))))
     workshop = Workshop(project, state, config, session, shell, snapshots, ledger)
-    return Run(workshop, brief, client, has_task=has_task, continues=not has_task and not finished)
+    # A kill or a damaged log can leave a task that the model has never seen.
+    must_tell = has_task or not session.conversation.mentions(brief.task)
+    return Run(workshop, brief, client, has_task=must_tell, continues=not has_task and not finished)
 
 
 def _project(folder: Path) -> Project:
     if not shutil.which("git"):
         raise UsageError("git_missing", "hames snapshots the project with git, which is not on PATH. Install git.")
-    project = Project.around(folder)
+    try:
+        project = Project.around(folder)
+    except FileNotFoundError:
+        raise UsageError("not_a_project", "The current folder has been deleted. Change to one that exists.") from None
     if Path.home().resolve().is_relative_to(project.root):
         fix = "Run it inside a project's folder." if project.root == project.start else "Run `git init` here first."
         raise UsageError("not_a_project", f"The project would be all of {project.root}, too much to snapshot. {fix}")
@@ -77,7 +86,7 @@ def _project(folder: Path) -> Project:
 
 def _seat(config: Config, named: str | None, show: Listener) -> Seat:
     name, why = (named, None) if named else default_seat(config)
-    seat = resolve_seat(config, name)
+    seat = resolve_seat(config, clean(name))
     if why:
         model = f"the embedded model {seat.model}" if seat.provider == "local" else f"seat '{name}' ({seat.model})"
         show(Notice(f"Using {model}: {why}."))

@@ -66,7 +66,7 @@ class Verifier:
         if finished.result.exit_code in CANNOT_START:
             cause = one_line(finished.output.strip().rpartition("\n")[2], 200) or f"exit {finished.result.exit_code}"
             raise Ending("check_cannot_start", f"{command} can't start ({cause}). Fix the command, or install it.")
-        if check.goal or check in self._passed_at_start:
+        if check.goal or check in self._passed_at_start or not self._changes.can_rebuild_start():
             return
         if not self._runner.run_on_starting_tree(check, self._changes).result.passed:
             fix = "Make it the goal with --check, or skip it with --no-check."

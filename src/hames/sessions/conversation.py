@@ -27,8 +27,8 @@ class Conversation:
                 self._unanswered = []
             case ToolStarted():
                 self._started.add(event.call_id)
-            case ToolResult() if any(call.id == event.call_id for call in self._unanswered):
-                self._unanswered = [call for call in self._unanswered if call.id != event.call_id]
+            case ToolResult() if answered := [call for call in self._unanswered if call.id == event.call_id]:
+                self._unanswered.remove(answered[0])
                 self.messages.append(event)
             case UserMessage() | Reply():
                 # Both additions are needed only where damage took a record from the middle of the log.
@@ -38,6 +38,9 @@ class Conversation:
                 self.messages.append(event)
                 self._unanswered = list(event.calls) if isinstance(event, Reply) else []
                 self._started = set()
+
+    def mentions(self, task: str) -> bool:
+        return any(isinstance(message, UserMessage) and task in message.text for message in self.messages)
 
     def missing_results(self, log_is_whole: bool = True) -> list[ToolResult]:
         """A result for each call that an interruption left without one. Such a call is never run again."""

@@ -79,23 +79,22 @@ class Session:
                 self.last_outcome = event.outcome
 
     def _replay(self) -> None:
-        damaged = 0
-        mended = replies_follow_damage = False
+        damaged = mended = 0
+        replies_follow_damage = False
         for event in read_events(self._log.path):
             if event is None:
                 damaged += 1
-                mended = False
                 continue
             self._apply(event)
-            if isinstance(event, Resumed):
-                mended, replies_follow_damage = True, False
-            elif isinstance(event, Reply) and damaged and not mended:
+            if event == Resumed(damaged):  # with another count, some of the damage came after that resume
+                mended, replies_follow_damage = damaged, False
+            elif isinstance(event, Reply) and damaged > mended:
                 replies_follow_damage = True
         self.answer_open_calls(log_is_whole=not damaged)
         if replies_follow_damage and self.conversation.prefix:
             self.record(self.conversation.prefix)  # drops their signatures, which covered the lost records
-        self.record(Resumed())
-        if damaged:
+        self.record(Resumed(damaged))
+        if damaged > mended:
             self.notice(f"Skipped {count(damaged, 'damaged record')} in {self._log.path}")
 
 

@@ -24,6 +24,7 @@ class Changes:
         self._first: str | BaseException = ""
         # The first snapshot is taken while the model thinks about its first reply.
         self._starting = threading.Thread(target=self._take_first, args=[earlier_start], daemon=True)
+        self._first_taken = threading.Event()  # after Ctrl-C in a join, Python 3.11 takes the thread for ended
 
     def begin(self) -> None:
         if self._starting.ident is None:
@@ -33,10 +34,9 @@ class Changes:
         """Waits for the first snapshot. Nothing may touch the project before this has returned."""
         if not self._start:
             self.begin()
-            self._starting.join(PATIENCE_SECONDS)
-            if self._starting.is_alive():
+            if not self._first_taken.wait(PATIENCE_SECONDS):
                 self._record(Notice("Taking a snapshot of the project. Only the first one is slow."))
-                self._starting.join()
+                self._first_taken.wait()
             if isinstance(self._first, BaseException):
                 raise self._first
             self._start = self.tree = self._first
@@ -60,9 +60,13 @@ class Changes:
         if self.tree == before:
             return False
         moved = self.snapshots.changed(before, self.tree)
+        self.paths = [path for path in self.snapshots.changed(self._start, self.tree) if path in self._touched]
         self._record(TreeSaved("checked", self.tree))
         self._record(Notice(f"Changed while the checks ran: {_listed(moved)}"))
         return not set(moved).isdisjoint(self.snapshots.files(before))
+
+    def can_rebuild_start(self) -> bool:
+        return self.snapshots.not_stored(self._start).isdisjoint(self.snapshots.changed(self._start, self.tree))
 
     def patch(self) -> str:
         return self.snapshots.patch(self._start, self.tree, self.paths)
@@ -76,6 +80,7 @@ class Changes:
                 self._first = self.snapshots.take()
         except BaseException as error:  # raised again in the thread that waits
             self._first = error
+        self._first_taken.set()
 
 
 def _listed(paths: list[str]) -> str:

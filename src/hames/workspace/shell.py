@@ -34,11 +34,14 @@ UNATTENDED = {
 class Job:
     """A started command. Leaving its `with` block kills it, unless it has ended or was detached."""
 
-    def __init__(self, output: int, control: socket.socket, capture: Capture) -> None:
+    def __init__(
+        self, output: int, control: socket.socket, capture: Capture, supervisor: subprocess.Popen[bytes]
+    ) -> None:
         self.capture = capture
         self.exit_code: int | None = None
         self._output: int | None = output
         self._control = control
+        self._supervisor = supervisor
         self._detached = False
         self.pid = self._number() or 0
 
@@ -70,6 +73,8 @@ class Job:
                 self._read()
             if self._control.fileno() in ready:
                 code = self._number()
+                if code is None:  # the command killed the supervisor, and the next one must find it dead
+                    self._supervisor.wait()
                 self.exit_code = KILLED if code is None else code
                 self._drain()
                 return
@@ -128,7 +133,7 @@ class Shell:
             socket.send_fds(self._channel, [b"."], [write_end, far_end.fileno()])
         os.close(write_end)
         control.sendall(len(request).to_bytes(4, "big") + request)
-        return Job(output, control, Capture(self._outputs, output_limit))
+        return Job(output, control, Capture(self._outputs, output_limit), self._supervisor)
 
     def close(self) -> None:
         """Ends every process that a command left behind."""

@@ -71,7 +71,7 @@ class Snapshots:
 
     def patch(self, before: str, after: str, paths: list[str]) -> str:
         shown = paths[:MAX_FILES_IN_PATCH]
-        absent = self._not_stored(before, after).intersection(shown)
+        absent = (self.not_stored(before) | self.not_stored(after)).intersection(shown)
         stored = [path for path in shown if path not in absent]
         patch = decode(self._git("diff-tree", "-r", "-p", before, after, "--", *stored)) if stored else ""
         patch += "".join(f"{clean(path)} changed, and is too large to show\n" for path in sorted(absent))
@@ -90,12 +90,12 @@ class Snapshots:
         finally:
             index.unlink(missing_ok=True)
 
-    def _not_stored(self, before: str, after: str) -> set[str]:
-        fields = split_paths(self._git("diff-tree", "-r", "-z", before, after))
-        blobs = {path: entry.split()[2:4] for entry, path in zip(fields[::2], fields[1::2], strict=True)}
-        listing = decode(self._git("rev-list", "--objects", "--missing=print", "--quiet", before, after))
+    def not_stored(self, tree: str) -> set[str]:
+        """The files that were too large to keep, and so can't be shown or restored."""
+        listing = decode(self._git("rev-list", "--objects", "--missing=print", "--quiet", tree))
         missing = {line.removeprefix("?") for line in listing.splitlines()}
-        return {path for path, pair in blobs.items() if missing.intersection(pair)}
+        entries = split_paths(self._git("ls-tree", "-r", "-z", tree)) if missing else []
+        return {entry.partition("\t")[2] for entry in entries if entry.split()[2] in missing}
 
     def _by_size(self, paths: Iterable[str]) -> tuple[list[str], list[str]]:
         small: list[str] = []

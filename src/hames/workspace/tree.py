@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from hames.core.project import is_repository
 from hames.workspace.git import git, split_paths
 
 DEPENDENCY_FOLDERS = (".venv", "venv", ".tox", ".nox", "node_modules")
@@ -23,7 +24,7 @@ def list_tree(root: Path, store: Path, state: Path) -> set[str]:
 def _list(folder: Path, store: Path) -> Iterator[str]:
     # Outside a repository, git still applies the ignore files if it borrows our store with no index.
     borrowed = {"GIT_DIR": str(store), "GIT_WORK_TREE": str(folder), "GIT_INDEX_FILE": str(store / "no-index")}
-    variables = {} if _is_repository(folder) else borrowed
+    variables = {} if is_repository(folder) else borrowed
     listing = git(
         folder, "ls-files", "-z", "--stage", "-t", "--others", "--exclude-standard", *EXCLUDES, variables=variables
     )
@@ -32,9 +33,5 @@ def _list(folder: Path, store: Path) -> Iterator[str]:
         path = line[2:] if untracked else line.partition("\t")[2]
         if not (path.endswith("/") if untracked else line.startswith("160000", 2)):
             yield path
-        elif _is_repository(folder / path):  # nested, or a submodule that is checked out
+        elif is_repository(folder / path):  # nested, or a submodule that is checked out
             yield from (os.path.join(path, inner) for inner in _list(folder / path, store))
-
-
-def _is_repository(folder: Path) -> bool:
-    return (folder / ".git").is_file() or (folder / ".git" / "HEAD").is_file()

@@ -1,0 +1,21 @@
+import pytest
+
+from hames.core.text import clip, printable
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("é\t😀\r\n", "é\t😀\n"),
+        ("\x1b[2J\x1b[31mred", "red"),
+        ("\x1b]0;title\x07a\x1b]52;c;eA==\x1b\\", "a"),
+        ("\x1b\x1b[0m[2J", "\ufffd[2J"),
+        ("a\rb\x08\x9b\u202e\udce9", "a\ufffdb" + "\ufffd" * 4),
+    ],
+)
+def test_printable_text_cannot_drive_a_terminal(text, shown):
+    assert printable(text) == shown
+
+
+def test_clip_keeps_both_ends_and_counts_the_rest():
+    assert (clip("abcd", 4), clip("abcdefg", 4)) == ("abcd", "ab\n[… 3 characters cut …]\nfg")
