@@ -81,5 +81,8 @@ def load(path: Path, name: str) -> str:
 def save(path: Path, name: str, text: str) -> None:
     if path.exists() and not os.access(path, os.W_OK):
         raise ToolError(f"{name} is read-only.")
-    path.parent.mkdir(parents=True, exist_ok=True)
+    if name.endswith("/"):
+        raise ToolError(f"{name} is a folder's name. Give a file's; its folders are made for it.")
+    if not path.parent.exists():
+        path.parent.mkdir(parents=True)
     write_atomically(path, text.encode("utf-8", "surrogateescape"))

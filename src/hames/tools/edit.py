@@ -27,6 +27,8 @@ def edit(arguments: EditArguments, context: Context) -> Output:
 def replace_once(text: str, old: str, new: str) -> tuple[str, int]:
     """The edited text, and the line where the change starts. Matching is on the text as `read` shows it."""
     view, old, new = (part.replace("\r\n", "\n") for part in (clean(text), old, new))
+    if "\0" in text:
+        raise ToolError("This file is binary or UTF-16. Change it with bash.")
     if not old:
         raise ToolError("old is empty. Give the text to replace, or use write for a whole file.")
     if old == new:
@@ -46,8 +48,7 @@ def replace_once(text: str, old: str, new: str) -> tuple[str, int]:
 def _only_match(view: str, old: str) -> int:
     first = view.find(old)
     if first < 0:
-        hint = "It is binary or UTF-16; use bash." if "\0" in view else _nearest(view, old)
-        raise ToolError(f"old is not in the file, so nothing was changed. {hint}")
+        raise ToolError(f"old is not in the file, so nothing was changed. {_nearest(view, old)}")
     second = view.find(old, first + 1)
     if second >= 0:
         places = f"at lines {_line_of(view, first)} and {_line_of(view, second)}"

@@ -8,7 +8,7 @@ from typing import Annotated, BinaryIO
 from msgspec import Meta
 
 from hames.core.events import Image
-from hames.core.text import clean
+from hames.core.text import clean, count
 from hames.tools.base import Arguments, Context, Output, Tool, ToolError, file_errors, require_regular_file, spec
 
 DEFAULT_LINES = 2000
@@ -32,7 +32,7 @@ def read(arguments: ReadArguments, context: Context) -> Output:
     path, name = context.resolve(arguments.path), arguments.path
     with file_errors(name):
         if path.is_dir():
-            entries = sorted(clean(entry.name) + "/" * entry.is_dir() + "\n" for entry in os.scandir(path))
+            entries = sorted(clean(entry.name) + "/" * os.path.isdir(entry) + "\n" for entry in os.scandir(path))
             return _page(entries, arguments, context)
         size = require_regular_file(path, name)
         with path.open("rb") as file:
@@ -71,7 +71,7 @@ def _page(lines: Iterable[str], arguments: ReadArguments, context: Context) -> O
             return Output("".join(page) + f"[Lines {first}-{number - 1}. There is more: use offset={number}.]")
         page.append(line)
     if number and not page:
-        raise ToolError(f"{arguments.path} has only {number} lines.")
+        raise ToolError(f"{arguments.path} has only {count(number, 'line')}.")
     text = "".join(page)
     return Output(text if text.strip() else "(empty, or only white space)")
 

@@ -1,0 +1,23 @@
+import pytest
+
+from tests.scripted import Call, Turn
+from tests.support import DONE
+
+
+@pytest.mark.parametrize(
+    ("call", "said"),
+    [
+        (Call("grep", {"pattern": "x"}), "There is no tool 'grep'. The tools are read, edit, write, bash, blocked."),
+        (Call("write", {"path": "f"}), "missing required field `content`. write takes path, content."),
+        (Call("write", {"path": "f", "content": "x", "append": True}), "unknown field `append`"),
+        (Call("write", {"path": "f", "content": None}), "got `null`"),
+        (Call("write", '{"path": "f", "content": "x'), "cut off"),
+        (Call("write", {}), "cut off"),
+        (Call("bash", {"command": ["touch", "f"]}), "got `array`"),
+        (Call("bash", {"command": "touch f", "timeout": -1}), "timeout"),
+    ],
+)
+def test_a_bad_call_is_not_run_and_the_model_is_told_why(pit, server, call, said):
+    outcome = pit.work(Turn(calls=[call]), DONE)
+    assert said in server.requests[1].last
+    assert outcome.state == "no-op"
