@@ -27,6 +27,9 @@ def instructions(project: Project, user_folder: Path, limit: int, notice: Callab
     sections: list[str] = []
     for path in reversed(list(_instruction_files(project, user_folder))):
         name = path.relative_to(project.root) if path.is_relative_to(project.root) else path
+        if not limit:
+            notice(f"{name} was not loaded: the other instructions left no room. Shorten them.")
+            continue
         try:
             with path.open(encoding="utf-8-sig", errors="replace") as file:
                 text = file.read(limit + 1)

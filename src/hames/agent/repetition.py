@@ -1,7 +1,7 @@
 """Telling a loop from work: the same calls with the same results, or the same text over and over."""
 
 import re
-from collections import deque
+from collections import Counter, deque
 
 import msgspec
 
@@ -14,18 +14,23 @@ TEXT_WINDOW = 3000
 LONGEST_TEXT_CYCLE = 400
 
 # What differs between two runs of one command even when nothing has changed.
-NOISE = re.compile(r"\bin \d+\.\d+m?s\b|duration_ms:? [\d.]+|\bat 0x[0-9a-f]+|output-[0-9a-f]{8}\.txt|pytest-\d+")
+TIMINGS = r"(?:\bin |\(|\t|Time: +)\d+\.\d+ ?m?s\b(?: \([\d:]+\))?|duration_ms:? [\d.]+"
+NAMES = r"\bat 0x[0-9a-f]+|output-[0-9a-f]{8}\.txt|pytest-\d+|\bas process \d+"
+NOISE = re.compile(f"{TIMINGS}|{NAMES}")
 
 
 class CallWatch:
     def __init__(self) -> None:
         self._turns: deque[int] = deque(maxlen=LONGEST_CYCLE * REPEATS_BEFORE_WARNING)
+        self._turns_by_cycle: Counter[frozenset[int]] = Counter()
         self._looping_turns = 0
 
     def see(self, calls: list[ToolCall], results: list[ToolResult]) -> None:
         asked = msgspec.json.encode([(call.name, call.arguments) for call in calls], order="sorted")
         self._turns.append(hash((asked, *((NOISE.sub("", result.text), result.image) for result in results))))
-        self._looping_turns = self._looping_turns + 1 if self._in_cycle() else 0
+        if cycle := self._cycle():
+            self._turns_by_cycle[cycle] += 1  # never reset, so that one different call doesn't buy a new warning
+        self._looping_turns = self._turns_by_cycle[cycle]
 
     @property
     def needs_warning(self) -> bool:
@@ -35,12 +40,12 @@ class CallWatch:
     def stalled(self) -> bool:
         return self._looping_turns > TURNS_AFTER_WARNING
 
-    def _in_cycle(self) -> bool:
+    def _cycle(self) -> frozenset[int]:
         turns = list(self._turns)
-        return any(
-            turns[-length * REPEATS_BEFORE_WARNING :] == turns[-length:] * REPEATS_BEFORE_WARNING
-            for length in range(1, LONGEST_CYCLE + 1)
-        )
+        for length in range(1, LONGEST_CYCLE + 1):
+            if turns[-length * REPEATS_BEFORE_WARNING :] == turns[-length:] * REPEATS_BEFORE_WARNING:
+                return frozenset(turns[-length:])
+        return frozenset()
 
 
 class RunawayTextError(Exception):

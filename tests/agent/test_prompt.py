@@ -1,0 +1,64 @@
+import json
+
+import pytest
+
+from hames.agent.prompt import instructions
+from hames.core.project import Project
+from tests.support import DONE
+
+
+def load(pit, start=".", limit=1000):
+    notices = []
+    return instructions(Project.around(pit.root / start), pit.home, limit, notices.append), notices
+
+
+def test_the_default_prefix_is_small(pit, server, wire):
+    pit.configure(wire=wire)
+    pit.work(DONE, task="hi")
+    assert len(json.dumps(server.requests[0].body, separators=(",", ":"))) <= 3000
+
+
+@pytest.mark.parametrize(
+    ("files", "loaded"),
+    [
+        ({"AGENTS.md": "agents", "CLAUDE.md": "claude"}, "AGENTS.md\n\nagents"),
+        ({"CLAUDE.md": "claude"}, "CLAUDE.md\n\nclaude"),
+        ({"AGENTS.md": "", "CLAUDE.md": "claude"}, "CLAUDE.md\n\nclaude"),
+        ({"AGENTS.md": b"\xef\xbb\xbfUse {braces}.\r\nAlways.\r\n"}, "AGENTS.md\n\nUse {braces}.\nAlways."),
+        ({"AGENTS.md": b"caf\xe9"}, "AGENTS.md\n\ncaf\ufffd"),
+    ],
+)
+def test_the_projects_instructions_reach_the_model(pit, server, files, loaded):
+    for name, content in files.items():
+        pit.write(name, content)
+    pit.work(DONE)
+    assert server.requests[0].messages[0]["content"].partition("# Instructions from ")[2] == loaded
+
+
+def test_instructions_go_from_the_users_own_down_to_the_starting_folder(pit):
+    (pit.home / "AGENTS.md").write_text("<user>")
+    for name in ("AGENTS.md", "a/CLAUDE.md", "a/b/AGENTS.md", "other/AGENTS.md", "../AGENTS.md"):
+        pit.write(name, f"<{name}>")
+    text, _ = load(pit, "a/b")
+    assert [line for line in text.splitlines() if line.startswith("<")] == [
+        "<user>",
+        "<AGENTS.md>",
+        "<a/CLAUDE.md>",
+        "<a/b/AGENTS.md>",
+    ]
+
+
+def test_instructions_that_do_not_fit_are_cut_from_the_least_specific_and_named(pit):
+    for name, letter in {"AGENTS.md": "1", "a/AGENTS.md": "2", "a/b/AGENTS.md": "3"}.items():
+        pit.write(name, letter * 60)
+    text, notices = load(pit, "a/b", limit=100)
+    assert [text.count(letter) for letter in "123"] == [0, 40, 60]
+    assert notices == [
+        "Only the first 40 characters of a/AGENTS.md were loaded. Shorten it.",
+        "AGENTS.md was not loaded: the other instructions left no room. Shorten them.",
+    ]
+
+
+def test_instructions_in_utf16_are_refused_aloud(pit):
+    pit.write("AGENTS.md", "Use tabs.".encode("utf-16"))
+    assert load(pit) == ("", ["AGENTS.md was not loaded: it is not UTF-8 text. Save it as UTF-8."])
