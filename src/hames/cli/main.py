@@ -9,7 +9,7 @@ from typing import NoReturn
 
 import click
 
-from hames.cli.output import print_json, write
+from hames.cli.output import print_json, replace_closed_streams, write
 from hames.core.errors import HamesError, UsageError
 from hames.core.outcome import EXIT_INTERRUPTED
 from hames.core.text import clean, one_line, printable, suggestion
@@ -45,6 +45,7 @@ def hames(context: click.Context) -> None:
 
 def main() -> NoReturn:
     gc.set_threshold(20_000)  # start-up makes many objects and no garbage
+    replace_closed_streams()
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:  # nohup's choice stands
             signal.signal(number, signal.default_int_handler)
@@ -53,14 +54,20 @@ def main() -> NoReturn:
     except HamesError as error:
         _fail(error.code, error.message, error.exit_code)
     except click.UsageError as error:
-        command = error.ctx.command_path if error.ctx else "hames"
-        _fail("bad_usage", f"{error.format_message()} See {command} --help.", UsageError.exit_code)
+        _fail("bad_usage", _explained(error), UsageError.exit_code)
     except (click.Abort, KeyboardInterrupt):
         _fail("interrupted", "Interrupted.", EXIT_INTERRUPTED)
     except Exception as error:
         if os.environ.get("HAMES_DEBUG"):
             raise
         _fail("internal", f"A fault in hames: {error!r}. Set HAMES_DEBUG=1 for the traceback, and report it.", 1)
+
+
+def _explained(error: click.UsageError) -> str:
+    problem, command = error.format_message(), error.ctx.command_path if error.ctx else "hames"
+    stray_word = "extra argument" in problem or (isinstance(error, click.NoSuchOption) and not error.possibilities)
+    hint = " A task or a check of several words goes in quotes." if stray_word and command == "hames run" else ""
+    return f"{problem.removesuffix('.')}{'' if '?' in problem else '.'}{hint} See {command} --help."
 
 
 def _fail(code: str, message: str, exit_code: int) -> NoReturn:

@@ -5,6 +5,13 @@ from typing import TextIO
 import msgspec
 
 
+def replace_closed_streams() -> None:
+    """Otherwise the next files that we open, such as the log, would take their numbers."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115 - open until we exit
+
+
 def write(stream: TextIO, text: str) -> None:
     """A reader that has gone away, as after `| head`, must not end the run."""
     try:

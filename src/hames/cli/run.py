@@ -56,7 +56,7 @@ def work(options: Options, as_json: bool) -> int:
 
 
 def _piped_input() -> str:
-    if sys.stdin is None or stat.S_ISCHR(os.fstat(sys.stdin.fileno()).st_mode):  # a terminal, or /dev/null
+    if stat.S_ISCHR(os.fstat(sys.stdin.fileno()).st_mode):  # a terminal, or /dev/null
         return ""
     if not select.select([sys.stdin], [], [], PATIENCE_SECONDS)[0]:
         write(sys.stderr, "Waiting for piped input to end. If there is none, run with </dev/null.\n")

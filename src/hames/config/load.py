@@ -19,6 +19,8 @@ def load_config(path: Path) -> Config:
     document = _parse(path)
     if isinstance(document.get("version"), int):
         refuse_newer(str(path), document["version"], CONFIG_VERSION)
+    if isinstance(document.get("seat"), dict):
+        raise bad_config(path, "'seat' names the default seat. A seat's table is written [seats.NAME].")
     # Innermost tables first, so that an error can name its seat.
     seats = document.get("seats")
     for name, seat in seats.items() if isinstance(seats, dict) else ():
@@ -41,6 +43,8 @@ def _parse(path: Path) -> dict[str, Any]:
             raise bad_config(path, f"the file is over the limit of {MAX_CONFIG_BYTES:,} bytes.")
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except FileNotFoundError:
+        if path.is_symlink():  # or the run would go to whichever provider has a key
+            raise bad_config(path, "it links to a file that is missing. Mend the link, or remove it.") from None
         return {}
     except OSError as error:
         raise bad_config(path, f"can't be read: {error.strerror}.") from None
@@ -51,9 +55,9 @@ def _parse(path: Path) -> dict[str, Any]:
 
 
 def _convert(table: object, kind: type[Table], where: str, path: Path) -> Table:
-    for key in table if isinstance(table, dict) else ():
+    for key, value in table.items() if isinstance(table, dict) else ():
         if key not in kind.__struct_fields__:
-            raise bad_config(path, f"unknown key '{_join(where, key)}'.{_hint(key, kind)}")
+            raise bad_config(path, f"unknown key '{_join(where, key)}'.{_hint(key, value, kind)}")
     try:
         return msgspec.convert(table, kind)
     except msgspec.ValidationError as error:
@@ -65,10 +69,12 @@ def _convert(table: object, kind: type[Table], where: str, path: Path) -> Table:
         raise bad_config(path, f"bad value for '{key}': {problem[0].lower()}{problem[1:]}.") from None
 
 
-def _hint(key: str, kind: type[msgspec.Struct]) -> str:
+def _hint(key: str, value: object, kind: type[msgspec.Struct]) -> str:
     """A real key in the wrong table is a commoner slip than its nearest spelling suggests."""
     if kind is SeatConfig and key in Config.__struct_fields__:
         return f" Move '{key}' above the first [table] in the file."
+    if kind is SeatConfig and isinstance(value, dict) and "model" in value:
+        return ' A seat name with a dot goes in quotes: [seats."glm-5.3"].'
     if kind is Config and key in SeatConfig.__struct_fields__:
         return f" Move '{key}' under a [seats.NAME] table."
     return suggestion(key, list(kind.__struct_fields__))

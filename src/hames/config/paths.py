@@ -17,7 +17,7 @@ def models_folder() -> Path:
 
 def _folder(kind: str) -> Path:
     home = os.environ.get("HAMES_HOME")
-    return Path(home).expanduser().resolve() if home else _platform_folder(kind)
+    return (Path(os.path.expanduser(home)) if home else _platform_folder(kind)).resolve()
 
 
 def _platform_folder(kind: str) -> Path:

@@ -88,7 +88,8 @@ def _check_connection_settings(seat: Seat) -> None:
 def _is_plain_url(url: str) -> bool:
     try:
         parts = urlsplit(url)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and not parts.username
+        plain = "@" not in parts.netloc and not re.search(r"\s", url)
+        return plain and parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
     except ValueError:
         return False
 

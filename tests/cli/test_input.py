@@ -1,0 +1,129 @@
+"""Bad input gets one line that names the cause and the fix."""
+
+import json
+import signal
+import sys
+
+import pytest
+
+from hames.cli.main import main
+from hames.core.version import VERSION
+from tests.scripted import say
+from tests.support import DONE
+
+
+@pytest.fixture
+def command(pit, monkeypatch, capfd):
+    """The command's `main` in this process. It gives the exit code, stdout and stderr."""
+    monkeypatch.chdir(pit.root)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+
+    def run(*arguments, stdin="/dev/null"):
+        monkeypatch.setattr(sys, "argv", ["hames", *arguments])
+        with open(stdin) as stream:
+            monkeypatch.setattr(sys, "stdin", stream)
+            with pytest.raises(SystemExit) as ended:
+                main()
+        return ended.value.code or 0, *capfd.readouterr()
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "said"),
+    [
+        (["run"], "bad_usage", "The task is empty. Say what to do"),
+        (["run", " \n"], "bad_usage", "The task is empty"),
+        (["run", "fix", "the", "test"], "bad_usage", "in quotes"),
+        (["run", "x", "--check", "pytest", "-q"], "bad_usage", "in quotes"),
+        (["run", "x", "--chek", "true"], "bad_usage", "--check"),
+        (["run", "x", "--check", " "], "bad_usage", "--check is empty"),
+        (["run", "x", "--check", "true", "--no-check"], "bad_usage", "not both"),
+        (["run", "--continue", "--resume", "a"], "bad_usage", "not both"),
+        (["run", "x", "--max-turns", "0"], "bad_usage", "at least 1"),
+        (["run", "x", "--max-turns", "many"], "bad_usage", "'many' is not a valid integer"),
+        (["run", "x", "--max-usd", "nan"], "bad_usage", "a number of dollars"),
+        (["run", "x", "--max-seconds", "inf"], "bad_usage", "--max-seconds must be"),
+        (["run", "x", "--seat", "tset"], "unknown_seat", "Did you mean 'test'?"),
+        (["run", "x", "--seat", "\x1b[2J\udcff"], "unknown_seat", "There is no seat"),
+        (["run", "x", "--seat", "anthropic"], "missing_key", "export ANTHROPIC_API_KEY="),
+        (["run", "--continue"], "no_session", "Run without --continue"),
+        (["rnu"], "bad_usage", "Did you mean 'run'?"),
+        (["fix the test"], "bad_usage", 'hames run "TASK"'),
+    ],
+)
+def test_bad_usage_gets_one_line_or_one_object_and_starts_nothing(command, pit, arguments, code, said):
+    exit_code, out, err = command(*arguments)
+    assert (exit_code, out, err.count("\n"), "\x1b" in err) == (2, "", 1, False)
+    assert said in err
+
+    exit_code, out, err = command(*arguments, "--json")
+    error = json.loads(out)["error"]
+    assert (exit_code, err, list(error), error["code"]) == (2, "", ["code", "message"], code)
+    assert said in error["message"]
+    assert [path.name for path in pit.home.iterdir()] == ["config.toml"]
+
+
+def test_a_config_typo_is_named(command, pit):
+    pit.configure(top='chekcs = ["x"]')
+    said = f"hames: {pit.home}/config.toml: unknown key 'chekcs'. Did you mean 'checks'?\n"
+    assert command("run", "x") == (2, "", said)
+
+
+def test_missing_git_is_named(command, monkeypatch):
+    monkeypatch.setenv("PATH", "/nowhere")
+    assert command("run", "x")[2].endswith("Install git.\n")
+
+
+def test_a_deleted_folder_is_named(command, tmp_path, monkeypatch):
+    (tmp_path / "gone").mkdir()
+    monkeypatch.chdir(tmp_path / "gone")
+    (tmp_path / "gone").rmdir()
+    assert "The current folder has been deleted" in command("run", "x")[2]
+
+
+def test_a_state_folder_that_cannot_be_used_is_named(command, pit):
+    (pit.home / "sessions").touch()
+    exit_code, _, err = command("run", "x")
+    assert (exit_code, err.count("\n")) == (1, 1)
+    assert f"{pit.home}/sessions" in err
+
+
+@pytest.mark.parametrize(
+    ("task", "piped", "sent"),
+    [
+        (["review"], b"a diff\n", "review\n\na diff"),
+        ([], b"\xef\xbb\xbfthe task", "the task"),
+        (["caf\udce9"], b"caf\xe9", "caf\ufffd\n\ncaf\ufffd"),
+    ],
+)
+def test_piped_input_joins_the_task(command, server, tmp_path, task, piped, sent):
+    (tmp_path / "input").write_bytes(piped)
+    server.script(DONE)
+    assert command("run", *task, stdin=tmp_path / "input")[0] == 0
+    assert server.requests[0].last == sent
+
+
+def test_endless_piped_input_is_refused(command, tmp_path):
+    (tmp_path / "input").write_text("x" * 5_000_000)
+    assert "Put the text in a file" in command("run", stdin=tmp_path / "input")[2]
+
+
+def test_json_is_alone_on_stdout(pit, server):
+    server.script(say("Looks safe 😀"))
+    done = pit.hames("run", "is it safe?", "--json", piped="a diff")
+    assert json.loads(done.stdout)["answer"] == "Looks safe 😀"
+    assert "Looks safe" in done.stderr
+    assert server.requests[0].last == "is it safe?\n\na diff"
+
+
+def test_a_seat_that_hames_chose_is_announced(command, pit, server):
+    (pit.home / "config.toml").write_text(f'[seats.lab]\nmodel = "m"\nbase_url = "{server.url}"')
+    server.script(DONE)
+    assert command("run", "x")[2] == "Using seat 'lab' (m): it is the only seat in the config.\n"
+
+
+def test_help_and_version(command):
+    assert command("--version") == (0, f"hames {VERSION}\n", "")
+    assert "Work a task in this project" in command()[1]
+    assert "--require-verified" in command("run", "-h")[1]
