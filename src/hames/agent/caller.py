@@ -1,7 +1,6 @@
 """Gets one reply from the seat: visible, bounded retries over metered attempts."""
 
 import random
-from itertools import count
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -33,26 +32,34 @@ class Caller:
         self._session = session
         self._state = state
         self._deadline = deadline
-        self._max_output = client.seat.max_output
-        self._has_answered = False
+        self._max_output = client.max_output
+        self._sent_cap: int | None = None  # the meter may send a lower one
+        self._has_answered = self._warned_of_cut_prompt = False
 
     def ask(self, request: Request) -> Reply:
         self._refuse_overflow(request)
-        for retries in count():
+        retries = 0
+        while True:
             try:
                 with slot(self._seat, self._state, self._deadline, self._announce_wait):
                     self._deadline.enforce()
                     reply = self._meter.call(replace(request, max_output=self._max_output), self._send)
             except ProviderError as error:
+                if error.kind == "output_cap" and self._sent_cap and self._sent_cap > LOWEST_OUTPUT_CAP:
+                    self._max_output = max(LOWEST_OUTPUT_CAP, self._sent_cap // 2)
+                    self._session.record(RequestFailed(error.kind, error.message, 0))
+                    self._session.notice(f"Lowering the output cap to {self._max_output:,} tokens.")
+                    continue
                 wait = self._wait_before_retry(error, retries)
                 self._session.record(RequestFailed(error.kind, error.message, wait))
                 if wait is None:
                     raise self._ending(error, retries) from None
                 self._deadline.sleep(wait)
+                retries += 1
             else:
-                break
-        self._has_answered = True
-        return reply
+                self._has_answered = True
+                self._warn_of_cut_prompt(request, reply)
+                return reply
 
     def _send(self, request: Request) -> Reply:
         watch = TextWatch()
@@ -61,6 +68,7 @@ class Caller:
             self._session.show(delta)
             watch.see(delta)
 
+        self._sent_cap = request.max_output
         self._session.record(RequestStarted(request.max_output, request.shape))
         return self._client.send(request, on_delta, self._deadline)
 
@@ -73,13 +81,22 @@ class Caller:
             sizes = f"about {size:,} tokens, and seat '{self._seat.name}' holds {self._seat.context:,}"
             raise Ending("context_limit", f"The conversation is {sizes}. {CONTEXT_ADVICE}")
 
+    def _warn_of_cut_prompt(self, request: Request, reply: Reply) -> None:
+        """Ollama drops the oldest messages of a prompt that is too long. Its count is the only sign."""
+        if self._seat.provider != "ollama" or not reply.usage or self._warned_of_cut_prompt:
+            return
+        earlier = [
+            m.usage.prompt for m in request.messages if isinstance(m, Reply) and m.usage and m.model == reply.model
+        ]
+        counted = reply.usage.prompt
+        if counted < request.likely_prompt_tokens() / 2 or (earlier and counted <= earlier[-1]):
+            self._warned_of_cut_prompt = True
+            fix = "Raise OLLAMA_CONTEXT_LENGTH, and set the seat's context to match."
+            self._session.notice(f"Ollama read only {counted:,} tokens, so it may have dropped the task. {fix}")
+
     def _wait_before_retry(self, error: ProviderError, retries: int) -> float | None:
         if retries >= self._seat.retries:
             return None
-        if error.kind == "output_cap" and self._max_output and self._max_output > LOWEST_OUTPUT_CAP:
-            self._max_output = max(LOWEST_OUTPUT_CAP, self._max_output // 2)
-            self._session.notice(f"Lowering the output cap to {self._max_output:,} tokens.")
-            return 0
         # A server that was never there is a mistake in the set-up. One that went away may be restarting.
         if error.kind != "transient" and not (error.kind == "unreachable" and self._has_answered):
             return None
@@ -90,7 +107,8 @@ class Caller:
     def _ending(self, error: ProviderError, retries: int) -> Ending:
         seat, problem = self._seat, error.message.rstrip(".")
         address = urlsplit(seat.base_url)._replace(query="").geturl()
-        match error.kind:
+        # When even the lowest cap is too large, it is the prompt that leaves no room.
+        match "overflow" if error.kind == "output_cap" and self._sent_cap else error.kind:
             case "overflow":
                 return Ending(
                     "context_limit", f"The conversation is too long for '{seat.name}' ({problem}). {CONTEXT_ADVICE}"

@@ -81,7 +81,7 @@ class Meter:
         """Lower the output cap until the dearest possible call fits what is left."""
         if self._max_usd is None:
             return request, 0
-        prompt = request.most_prompt_tokens()
+        prompt = request.most_prompt_tokens(self._seat.model)
         price = self._rates.at(now, prompt)
         assert price, "require_price refuses an unpriced seat before the run"
         prompt_cost = max(cost_of(Usage(input=prompt), price), cost_of(Usage(cache_write=prompt), price))
@@ -93,7 +93,7 @@ class Meter:
             raise Ending("cost_limit", f"{situation} Raise the limit with --max-usd.")
         if not price.output:
             return request, prompt_cost
-        cap = min(wanted, int((left - prompt_cost) * 1e6 / price.output))
+        cap = int(min(wanted, (left - prompt_cost) * 1e6 / price.output))
         return replace(request, max_output=cap), prompt_cost + cost_of(Usage(output=cap), price)
 
     def _settle(self, row: int, status: Status, started: datetime, reply: Reply | None) -> float | None:

@@ -16,6 +16,7 @@ from hames.ledger.rates import Period, Rates, Tiers, flat_tiers
 from hames.models.transport import is_loopback
 
 TABLE_PROVIDER = {"gemini": "google"}
+OTHER_FEES = ("requests_kcount", "output_reasoning_mtok")  # our buckets can't express them, so the price is unknown
 
 # The table can't combine dates, weekdays and hours, which DeepSeek's prices do. Peak hours cost double.
 DEEPSEEK_PEAKS = ((time(1), time(4)), (time(6), time(10)))
@@ -89,6 +90,8 @@ def _table_rates(seat: Seat) -> Rates:
 
 def _period(prices: Any, constraint: Any) -> Period:
     tiers: Tiers = {}
+    if any(getattr(prices, fee, None) for fee in OTHER_FEES):
+        return Period(tiers)
     for bucket in Price.__struct_fields__:
         rate = getattr(prices, f"{bucket}_mtok")
         if rate is not None:

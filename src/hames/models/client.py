@@ -7,38 +7,44 @@ import msgspec
 from msgspec.structs import replace
 
 from hames.core.brief import Deadline
-from hames.core.events import Reply
+from hames.core.events import Json, Reply
 from hames.core.seat import Seat, Wire
 from hames.core.text import decode, one_line
 from hames.core.version import VERSION
-from hames.models.errors import ProviderError, stream_error
+from hames.models.errors import ProviderError, non_stream_error
 from hames.models.request import Request
 from hames.models.sse import event_data
 from hames.models.transport import Transport
 from hames.models.wires import chat, messages, responses
 from hames.models.wires.base import OnDelta, StreamReader, WireModule
-from hames.models.wires.call_ids import with_portable_ids
+from hames.models.wires.foreign_calls import with_portable_calls
 
 WIRES: dict[Wire, WireModule] = {"chat": chat, "responses": responses, "messages": messages}
+CAP_FIELDS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 OPENING_BYTES = 8000
+MAX_ERROR_CHARACTERS = 400
+SHORTEST_SECRET = 8  # a shorter key is a placeholder, such as "x", and hiding it would garble the message
 
 
 class Client:
     def __init__(self, seat: Seat) -> None:
         self.seat = seat
+        self.max_output = seat.max_output or (messages.DEFAULT_MAX_OUTPUT if seat.wire == "messages" else None)
         self._wire = WIRES[seat.wire]
         self._headers = _headers(seat)
         self._transport = Transport(seat.base_url, seat.idle_timeout)
 
     def send(self, request: Request, on_delta: OnDelta, deadline: Deadline) -> Reply:
-        portable = replace(request, messages=list(with_portable_ids(self.seat, request.messages)))
-        body = msgspec.json.encode(self._wire.body(self.seat, portable) | self.seat.body)
+        portable = replace(request, messages=list(with_portable_calls(self.seat, request.messages)))
+        body = msgspec.json.encode(self._wire.body(self.seat, portable) | _extra_fields(self.seat, request))
         try:
             with self._transport.post(self._wire.PATH, self._headers, body, deadline) as chunks:
                 reply = _read(self._wire.Reader(self.seat, on_delta), chunks)
         except ProviderError as error:
-            if self.seat.api_key:  # servers quote the key that they refuse
-                error.message = error.message.replace(self.seat.api_key, "[key]")
+            key = self.seat.api_key or ""
+            if len(key) >= SHORTEST_SECRET:  # servers quote the key that they refuse
+                error.message = error.message.replace(key, "[key]")
+            error.message = one_line(error.message, MAX_ERROR_CHARACTERS)
             raise
         # Some servers report a normal stop for a reply that ran into the cap.
         if reply.stop == "end" and reply.usage and request.max_output and reply.usage.output >= request.max_output:
@@ -47,6 +53,14 @@ class Client:
 
     def close(self) -> None:
         self._transport.close()
+
+
+def _extra_fields(seat: Seat, request: Request) -> Json:
+    """The seat's own fields win, but may not raise the output cap: a dollar limit rests on it."""
+    if not request.max_output:
+        return seat.body
+    caps = [name for name in CAP_FIELDS if isinstance(seat.body.get(name), int)]
+    return seat.body | {name: min(seat.body[name], request.max_output) for name in caps}
 
 
 def _headers(seat: Seat) -> dict[str, str]:
@@ -73,14 +87,27 @@ def _read(reader: StreamReader, chunks: Iterator[bytes]) -> Reply:
                 break
             if data.strip():
                 events += 1
-                reader.feed(json.loads(decode(data)))
+                _feed(reader, data)
             if reader.closed:
                 break
         if reader.complete:
             return reader.reply()
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise ProviderError("transient", f"the stream was cut or malformed ({type(error).__name__})") from None
-    raise _unfinished(events, decode(bytes(opening)).strip())
+    text = decode(bytes(opening)).lstrip("\ufeff \r\n")
+    if events or not text or text.startswith((":", "event", "data", "id:", "retry:")):
+        raise ProviderError("transient", "the stream ended before the reply did")
+    raise non_stream_error(text)
+
+
+def _feed(reader: StreamReader, data: bytes) -> None:
+    try:
+        event = json.loads(decode(data))
+    except ValueError:
+        if not reader.complete:
+            raise
+    else:
+        reader.feed(event)
 
 
 def _keeping_opening(reader: StreamReader, chunks: Iterator[bytes], opening: bytearray) -> Iterator[bytes]:
@@ -91,15 +118,3 @@ def _keeping_opening(reader: StreamReader, chunks: Iterator[bytes], opening: byt
     except ProviderError:
         if not reader.complete:  # after a whole reply, a broken connection loses only its usage
             raise
-
-
-def _unfinished(events: int, opening: str) -> ProviderError:
-    if events or not opening.startswith(("{", "[", "<")):
-        return ProviderError("transient", "the stream ended before the reply did")
-    try:
-        payload = json.loads(opening)
-    except (ValueError, RecursionError):
-        payload = None
-    if isinstance(payload, dict) and payload.get("error"):
-        return stream_error(payload)
-    return ProviderError("invalid", f"the answer is not an event stream: {one_line(opening, 120)}")

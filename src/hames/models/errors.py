@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping
 from typing import Literal
 
-from hames.core.text import clean, one_line
+from hames.core.text import clean
 
 Kind = Literal["transient", "unreachable", "quota", "auth", "overflow", "output_cap", "invalid"]
 
@@ -18,7 +18,7 @@ AUTH = re.compile(r"authentication_error|permission_error|invalid[_ ]api[_ ]key|
 OVERFLOW = re.compile(
     r"prompt is too long|context_length_exceeded|exceeds the context window|maximum context length"
     r"|input token count.*exceeds the maximum|exceed_context_size_error|model_context_window_exceeded"
-    r"|request_too_large|maximum model length",
+    r"|request_too_large|maximum model length|no user query found",
     re.I,
 )
 OUTPUT_CAP = re.compile(
@@ -29,24 +29,27 @@ OUTPUT_CAP = re.compile(
 WINDOW_AND_PROMPT = re.compile(r"context length is (\d+) tokens.*?(\d+) (?:in the messages|of text input|input tokens)")
 TRANSIENT = re.compile(r"overloaded|rate.?limit|server_error|api_error|timeout|unavailable", re.I)
 INVALID = re.compile(r"invalid_request|invalid_prompt|not_found_error", re.I)
+WEB_PAGE = re.compile(r"\s*<(?:!doctype html|html)(?:.*?<title>([^<]*))?", re.I | re.S)
 
 
 class ProviderError(Exception):
     """`billed` is false only when the provider surely did no work."""
 
     def __init__(self, kind: Kind, message: str, *, billed: bool = True, retry_after: float | None = None) -> None:
-        super().__init__(message)
+        super().__init__(kind)  # the message may hold the key until the client has taken it out
         self.kind = kind
         self.message = message
         self.billed = billed
         self.retry_after = retry_after
 
+    def __str__(self) -> str:
+        return self.message
+
 
 def http_error(status: int, body: str, headers: Mapping[str, str]) -> ProviderError:
-    try:
-        payload = json.loads(body)
-    except (ValueError, RecursionError):
-        payload = body
+    if status == 407:
+        return ProviderError("unreachable", "the proxy wants a valid user name and password", billed=False)
+    payload = _parsed(body)
     retry_after = _retry_after(headers)
     kind = _kind(status, payload)
     if headers.get("x-should-retry") == "true" or (status == 402 and retry_after is not None):
@@ -64,6 +67,23 @@ def stream_error(payload: object) -> ProviderError:
     code = error.get("code") if isinstance(error, dict) else None
     status = code if isinstance(code, int) and 400 <= code < 600 else None
     return ProviderError(_kind(status, payload), _message(payload) or "an error with no details")
+
+
+def non_stream_error(body: str) -> ProviderError:
+    """A 200 response that holds no events."""
+    payload = _parsed(body)
+    if _unwrap(payload) is not payload:
+        return stream_error(payload)
+    return ProviderError("invalid", f"the answer is not an event stream: {_message(payload)}")
+
+
+def _parsed(body: str) -> object:
+    try:
+        return json.loads(body)
+    except (ValueError, RecursionError):
+        if page := WEB_PAGE.match(body):
+            return f"a web page, '{page[1].strip()}'" if page[1] else "a web page"
+        return body.strip()
 
 
 def _kind(status: int | None, payload: object) -> Kind:
@@ -93,7 +113,7 @@ def _message(payload: object) -> str:
     error = _unwrap(payload)
     if isinstance(error, dict):
         error = error.get("message") or error.get("detail") or json.dumps(error)
-    return one_line(clean(str(error)), 400)
+    return clean(str(error or ""))
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:
@@ -102,5 +122,8 @@ def _retry_after(headers: Mapping[str, str]) -> float | None:
             return float(headers[name]) * unit
     from email.utils import mktime_tz, parsedate_tz
 
-    date = parsedate_tz(headers.get("retry-after", ""))
-    return max(0, mktime_tz(date) - time.time()) if date else None
+    try:
+        date = parsedate_tz(headers.get("retry-after", ""))
+        return max(0, mktime_tz(date) - time.time()) if date else None
+    except (ValueError, OverflowError):
+        return None

@@ -18,21 +18,29 @@ class Request(Struct, frozen=True):
     shape: Shape | None = None
 
     def likely_prompt_tokens(self) -> int:
-        counted, uncounted_bytes, _ = self._size()
-        return counted + uncounted_bytes // 4
+        counted, uncounted = self._split(model=None)
+        size = sum(len(message.text.encode()) for message in uncounted)
+        size += sum(_bytes(message.calls) for message in uncounted if isinstance(message, Reply))
+        return counted + (size if counted else size + _bytes(self.prefix)) // 4
 
-    def most_prompt_tokens(self) -> int:
-        """An upper bound, since no token is shorter than a byte."""
-        return sum(self._size())
-
-    def _size(self) -> tuple[int, int, int]:
-        """The tokens that the provider has counted, the bytes added since, and the tokens that may surround them."""
-        added = around = 0
-        for message in reversed(self.messages):
-            around += TOKENS_AROUND_MESSAGE
-            if isinstance(message, Reply) and message.usage and message.native:
-                return message.usage.prompt + message.usage.output, added, around
-            added += len(msgspec.json.encode(message) if isinstance(message, Reply) else message.text.encode())
+    def most_prompt_tokens(self, model: str) -> int:
+        """An upper bound, since no token is shorter than a byte. Another model's count says nothing certain."""
+        counted, uncounted = self._split(model)
+        most = (counted or _bytes(self.prefix) + TOKENS_AROUND_TOOLS) + TOKENS_AROUND_MESSAGE
+        for message in uncounted:
+            most += TOKENS_AROUND_MESSAGE
+            most += _bytes(message) if isinstance(message, Reply) else len(message.text.encode())
             if isinstance(message, ToolResult) and message.image:
-                around += TOKENS_PER_IMAGE
-        return 0, added + len(msgspec.json.encode(self.prefix)), around + TOKENS_AROUND_TOOLS
+                most += TOKENS_PER_IMAGE
+        return most + (_bytes(self.shape.schema) if self.shape else 0)
+
+    def _split(self, model: str | None) -> tuple[int, Sequence[Message]]:
+        """The tokens that a provider last counted, and the messages added since."""
+        for position, message in reversed(list(enumerate(self.messages, 1))):
+            if isinstance(message, Reply) and message.usage and message.native and model in (None, message.model):
+                return message.usage.prompt + message.usage.output, self.messages[position:]
+        return 0, self.messages
+
+
+def _bytes(value: object) -> int:
+    return len(msgspec.json.encode(value))

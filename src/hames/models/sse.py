@@ -1,16 +1,18 @@
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 
 from hames.models.errors import ProviderError
 
 MAX_LINE_BYTES = 32 * 2**20
-LINE_END = re.compile(rb"\r\n|\n|\r(?!\Z)")  # a last CR may be half of a CRLF
+LINE_END = re.compile(rb"\r\n|\n|\r")
 
 
 def event_data(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """The data of each server-sent event. Lines are split as bytes, because JSON text may hold U+2028."""
     data: list[bytes] = []
     for line in _lines(chunks):
+        line = line.removeprefix(BOM_UTF8)
         if line.startswith(b"data:"):
             data.append(line[5:].removeprefix(b" "))
         elif not line and data:
@@ -21,10 +23,15 @@ def event_data(chunks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    rest = b""
-    for chunk in chunks:
-        *lines, rest = LINE_END.split(rest + chunk)
-        yield from lines
-        if len(rest) > MAX_LINE_BYTES:
+    line = bytearray()
+    after_cr = False  # which may be half of a CRLF
+    for chunk in filter(None, chunks):
+        *ends, rest = LINE_END.split(chunk.removeprefix(b"\n") if after_cr else chunk)
+        after_cr = chunk.endswith(b"\r")
+        for end in ends:
+            yield bytes(line) + end
+            line.clear()
+        line += rest
+        if len(line) > MAX_LINE_BYTES:
             raise ProviderError("invalid", f"the server sent a line of over {MAX_LINE_BYTES // 2**20} MiB")
-    yield rest.removesuffix(b"\r")
+    yield bytes(line)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import threading
 from collections.abc import Iterator
 from urllib.parse import unquote, urlsplit
@@ -16,6 +17,7 @@ from hames.models.errors import ProviderError, http_error
 
 CONNECT_SECONDS = 10
 DRAIN_SECONDS = 0.5
+DRAIN_READS = 4
 MAX_ERROR_BYTES = 64_000
 
 
@@ -37,7 +39,9 @@ class Transport:
             with _cut_off_at(deadline, response):
                 if response.status != 200:
                     with self._sorted_errors(deadline):
-                        raise http_error(response.status, decode(response.read(MAX_ERROR_BYTES)), response.headers)
+                        text = decode(response.read(MAX_ERROR_BYTES))
+                    deadline.enforce()
+                    raise http_error(response.status, text, response.headers)
                 yield self._chunks(response, deadline)
             _drain(response)
         finally:
@@ -65,18 +69,21 @@ class Transport:
     def _sorted(self, error: Exception) -> ProviderError:
         if isinstance(error, exceptions.ProxyError):
             return ProviderError("unreachable", f"the proxy failed: {_root_cause(error.original_error)}", billed=False)
-        if isinstance(error, exceptions.ConnectTimeoutError):  # refusals and unknown hosts are its subclasses
+        # Refusals and unknown hosts are subclasses of the timeout.
+        if isinstance(error, exceptions.ConnectTimeoutError | exceptions.LocationValueError):
             return ProviderError("unreachable", _root_cause(error), billed=False)
         if isinstance(error, exceptions.ReadTimeoutError):
             return ProviderError("transient", f"the server sent nothing for {self._idle_timeout:g} s")
         if isinstance(error, exceptions.SSLError) and "CERTIFICATE_VERIFY_FAILED" in str(error):
             return ProviderError("unreachable", "its certificate is not trusted; see SSL_CERT_FILE", billed=False)
+        if isinstance(error, exceptions.SSLError) and re.search("WRONG_VERSION_NUMBER|record layer", str(error)):
+            return ProviderError("unreachable", "it does not speak TLS; try http://", billed=False)
         return ProviderError("transient", f"the connection broke: {_root_cause(error)}")
 
 
 def is_loopback(url: str) -> bool:
     host = urlsplit(url).hostname or ""
-    return host in ("localhost", "::1") or (host.startswith("127.") and host.replace(".", "").isdigit())
+    return host in ("localhost", "::1", "0.0.0.0") or (host.startswith("127.") and host.replace(".", "").isdigit())
 
 
 def _pool_for(url: str) -> urllib3.PoolManager:
@@ -123,8 +130,11 @@ def _cut_off_at(deadline: Deadline, response: urllib3.BaseHTTPResponse) -> Itera
 def _drain(response: urllib3.BaseHTTPResponse) -> None:
     """Read past the last event, so that the connection can be used again."""
     if sock := getattr(response.connection, "sock", None):
-        sock.settimeout(DRAIN_SECONDS)
-        response.drain_conn()
+        with contextlib.suppress(exceptions.HTTPError, OSError):
+            sock.settimeout(DRAIN_SECONDS)
+            for _ in range(DRAIN_READS):  # a server may never stop
+                if not response.read1(65536, decode_content=True):
+                    break
 
 
 def _root_cause(error: BaseException) -> str:

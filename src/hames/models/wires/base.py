@@ -3,12 +3,13 @@
 import json
 import math
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import msgspec
 
-from hames.core.events import Json, Reply, TextDelta
+from hames.core.events import Json, Reply, TextDelta, ToolCall
 from hames.core.seat import Seat
 from hames.core.text import clean
 from hames.core.usage import Usage
@@ -16,7 +17,9 @@ from hames.models.request import Request
 
 OnDelta = Callable[[TextDelta], None]
 
-NO_TEXT = "(no reply)"  # providers refuse a message that is empty
+# Providers refuse a message that is empty.
+NO_TEXT = "(no reply)"
+NO_OUTPUT = "(no output)"
 
 
 class StreamReader(Protocol):
@@ -55,6 +58,16 @@ def arguments_text(arguments: Json | None) -> str:
     return msgspec.json.encode(arguments or {}).decode()
 
 
+def replayable_arguments(text: str, arguments: Json | None) -> str:
+    """The model's own bytes, unless they were cut or held half a character: that would spoil every later request."""
+    return text if arguments and json.loads(text) == arguments else arguments_text(arguments)
+
+
+def portable_name(name: str) -> str:
+    """A model may call a tool by a name that no provider, its own included, takes back."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or "unnamed"
+
+
 def cleaned(value: Any) -> Any:
     """Rejoin surrogate pairs that were split between events, and replace the halves that remain."""
     if isinstance(value, str):
@@ -66,8 +79,9 @@ def cleaned(value: Any) -> Any:
     return value
 
 
-def new_call_id() -> str:
-    return f"call_{os.urandom(8).hex()}"
+def unique_id(given: object, earlier: Sequence[ToolCall]) -> str:
+    call_id = clean(str(given or ""))
+    return call_id if call_id and all(call.id != call_id for call in earlier) else f"call_{os.urandom(8).hex()}"
 
 
 def tokens(usage: Json, *path: str) -> int:
@@ -80,7 +94,7 @@ def tokens(usage: Json, *path: str) -> int:
 def openai_usage(usage: Json, prompt_word: str, output_word: str) -> Usage | None:
     """Both OpenAI wires count cached tokens inside the prompt. A prompt of none means that nothing was counted."""
     prompt = tokens(usage, f"{prompt_word}_tokens")
-    if not prompt:
+    if not prompt or (usage.get(f"{output_word}_tokens") is None and usage.get("total_tokens") is None):
         return None
     read = tokens(usage, f"{prompt_word}_tokens_details", "cached_tokens") or tokens(usage, "prompt_cache_hit_tokens")
     written = tokens(usage, f"{prompt_word}_tokens_details", "cache_write_tokens")

@@ -62,7 +62,7 @@ def _messages(seat: Seat, messages: Sequence[Message]) -> Iterator[Json]:
             if isinstance(message, Reply):
                 yield _assistant(seat, message)
             elif isinstance(message, ToolResult):
-                yield {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
+                yield {"role": "tool", "tool_call_id": message.call_id, "content": message.text or base.NO_OUTPUT}
                 if message.image and seat.images:
                     url = f"data:{message.image.media_type};base64,{message.image.base64}"
                     images.append({"type": "image_url", "image_url": {"url": url}})

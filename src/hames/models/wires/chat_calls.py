@@ -50,10 +50,9 @@ class CallAssembler:
         calls: list[ToolCall] = []
         native = []
         for call in self._calls:
-            call_id = call.id if call.id and all(call.id != other.id for other in calls) else base.new_call_id()
-            name, arguments = base.cleaned(call.name or "unnamed"), base.parse_arguments(call.arguments)
-            calls.append(ToolCall(base.cleaned(call_id), name, arguments))
-            # Servers that parse the history would refuse cut JSON on every later request.
-            function = {"name": name, "arguments": call.arguments if arguments else "{}"}
+            call_id, name = base.unique_id(call.id, calls), base.portable_name(call.name)
+            arguments = base.parse_arguments(call.arguments)
+            calls.append(ToolCall(call_id, name, arguments))
+            function = {"name": name, "arguments": base.replayable_arguments(call.arguments, arguments)}
             native.append({"id": call_id, "type": "function", "function": function} | call.extras)
         return calls, native

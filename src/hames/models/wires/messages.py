@@ -44,7 +44,7 @@ def body(seat: Seat, request: Request) -> Json:
         fields["thinking"] = {"type": "disabled"}
     elif seat.effort:
         fields |= {"thinking": {"type": "adaptive"}, "output_config": {"effort": seat.effort}}
-    if request.shape:
+    if request.shape and request.shape.schema:  # this wire has no place for a grammar
         fields.setdefault("output_config", {})["format"] = {"type": "json_schema", "schema": request.shape.schema}
     return fields
 
@@ -74,10 +74,11 @@ def _foreign_blocks(reply: Reply) -> list[Json]:
 
 
 def _result(seat: Seat, result: ToolResult) -> Json:
-    block: Json = {"type": "tool_result", "tool_use_id": result.call_id, "content": result.text}
+    text = result.text or base.NO_OUTPUT
+    block: Json = {"type": "tool_result", "tool_use_id": result.call_id, "content": text}
     if result.image and seat.images:
         source = {"type": "base64", "media_type": result.image.media_type, "data": result.image.base64}
-        block["content"] = [_text(result.text), {"type": "image", "source": source}]
+        block["content"] = [_text(text), {"type": "image", "source": source}]
     return block | ({"is_error": True} if result.failed else {})
 
 
@@ -129,21 +130,24 @@ class Reader:
             block["citations"] = [*(block.get("citations") or []), delta["citation"]]
 
     def reply(self) -> Reply:
-        blocks, calls = [], []
+        blocks: list[Json] = []
+        calls: list[ToolCall] = []
         for index in sorted(self._blocks):
             block = base.cleaned(self._blocks[index])
             if block["type"] == "tool_use":
                 streamed = self._arguments.get(index)
                 arguments = base.parse_arguments(streamed or base.arguments_text(block.get("input")))
-                block |= {"id": str(block.get("id") or base.new_call_id()), "input": arguments or {}}
-                calls.append(ToolCall(block["id"], str(block["name"]), arguments))
+                call = ToolCall(base.unique_id(block.get("id"), calls), base.portable_name(block["name"]), arguments)
+                block |= {"id": call.id, "name": call.name, "input": arguments or {}}
+                calls.append(call)
             if block["type"] != "text" or block["text"].strip():
                 blocks.append(block)
         while blocks and blocks[-1]["type"] in THINKING_BLOCKS:  # cut off, and refused as a turn's last block
             blocks.pop()
         text = "".join(block["text"] for block in blocks if block["type"] == "text")
         stop = STOP_REASONS.get(self._stop_reason, "end")
-        return Reply(text, calls, stop, "messages", self._seat.model, blocks, self._counted())
+        cost = base.reported_cost(self._seat, self._usage)
+        return Reply(text, calls, stop, "messages", self._seat.model, blocks, self._counted(), cost)
 
     def _counted(self) -> Usage | None:
         usage = Usage(

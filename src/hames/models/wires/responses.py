@@ -39,7 +39,9 @@ def body(seat: Seat, request: Request) -> Json:
         fields["max_output_tokens"] = request.max_output
     if seat.effort:
         fields["reasoning"] = {"effort": seat.effort}
-    if request.shape:
+    if request.shape and request.shape.grammar and not request.shape.schema:
+        fields["grammar"] = request.shape.grammar
+    elif request.shape:
         fields["text"] = {
             "format": {"type": "json_schema", "name": "turn", "strict": True, "schema": request.shape.schema}
         }
@@ -66,7 +68,7 @@ def _foreign_items(reply: Reply) -> Iterator[Json]:
 
 def _output(seat: Seat, result: ToolResult) -> str | list[Json]:
     if not (result.image and seat.images):
-        return result.text
+        return result.text or base.NO_OUTPUT
     url = f"data:{result.image.media_type};base64,{result.image.base64}"
     return [{"type": "input_text", "text": result.text}, {"type": "input_image", "image_url": url, "detail": "auto"}]
 
@@ -98,8 +100,12 @@ class Reader:
             raise stream_error(event)
 
     def reply(self) -> Reply:
-        items = base.cleaned(self._items or self._response.get("output") or [])
-        calls = [_call(item) for item in items if item["type"] == "function_call"]
+        # Some servers leave out the closing event of an item, and others the closing list.
+        items = base.cleaned(max(self._items, self._response.get("output") or [], key=len))
+        calls: list[ToolCall] = []
+        for item in items:
+            if item["type"] == "function_call":
+                calls.append(_call(item, calls))
         parts = [part for item in items if item["type"] == "message" for part in item["content"]]
         text = "\n".join(part.get("text") or part.get("refusal") or "" for part in parts)
         while items and items[-1]["type"] == "reasoning":  # refused without the item that it led to
@@ -115,10 +121,10 @@ class Reader:
         return "length" if self._cut_short else "end"
 
 
-def _call(item: Json) -> ToolCall:
+def _call(item: Json, earlier: list[ToolCall]) -> ToolCall:
     """Also mends the item, so that it can be replayed."""
-    arguments = base.parse_arguments(item.get("arguments") or "")
-    if not arguments:
-        item["arguments"] = "{}"
-    item["call_id"] = str(item.get("call_id") or base.new_call_id())
-    return ToolCall(item["call_id"], str(item["name"]), None if item.get("status") == "incomplete" else arguments)
+    text = item.get("arguments") or ""
+    arguments = base.parse_arguments(text)
+    item["arguments"] = base.replayable_arguments(text, arguments)
+    item["call_id"], item["name"] = base.unique_id(item.get("call_id"), earlier), base.portable_name(item["name"])
+    return ToolCall(item["call_id"], item["name"], None if item.get("status") == "incomplete" else arguments)

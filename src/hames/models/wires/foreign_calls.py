@@ -1,4 +1,4 @@
-"""Ids that every provider takes, for the calls that another one made."""
+"""Ids and names that every provider takes, for the calls that another one made."""
 
 import hashlib
 import re
@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from hames.core.events import Message, Reply, ToolResult
 from hames.core.seat import Seat
-from hames.models.wires.base import native_form
+from hames.models.wires.base import native_form, portable_name
 
 PORTABLE = re.compile(r"[A-Za-z0-9_-]{1,40}")
 
 
-def with_portable_ids(seat: Seat, messages: Sequence[Message]) -> Iterator[Message]:
+def with_portable_calls(seat: Seat, messages: Sequence[Message]) -> Iterator[Message]:
     """Some servers use characters that others refuse, or start again from the same id on every turn."""
     seen: set[str] = set()
     renamed: dict[str, str] = {}
@@ -22,8 +22,9 @@ def with_portable_ids(seat: Seat, messages: Sequence[Message]) -> Iterator[Messa
             foreign = [] if native_form(message, seat) else message.calls
             renamed = {c.id: _digest(position, c.id) for c in foreign if c.id in seen or not PORTABLE.fullmatch(c.id)}
             seen.update(call.id for call in message.calls)
-            if renamed:
-                message = replace(message, calls=[replace(c, id=renamed.get(c.id, c.id)) for c in message.calls])
+            if foreign:
+                calls = [replace(c, id=renamed.get(c.id, c.id), name=portable_name(c.name)) for c in foreign]
+                message = replace(message, calls=calls)
         elif isinstance(message, ToolResult) and message.call_id in renamed:
             message = replace(message, call_id=renamed[message.call_id])
         yield message

@@ -1,0 +1,65 @@
+import sqlite3
+import stat
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+
+from hames import HamesError
+from hames.ledger.store import Account, Ledger
+
+# Waits for a folder's name, so that all the processes start on it together.
+WRITER = """
+import pathlib, sys
+from hames.ledger.store import Account, Ledger
+for line in sys.stdin:
+    ledger = Ledger(pathlib.Path(line.strip()))
+    ledger.settle(ledger.open_row(Account(*"abcdefg"), 0), "ok", 0, None, None, None)
+    ledger.close()
+    print("written", flush=True)
+"""
+
+
+def query(state, statement):
+    with closing(sqlite3.connect(state / "ledger.sqlite")) as database:
+        return database.execute(statement).fetchall()
+
+
+def test_many_processes_can_create_one_ledger_at_once(tmp_path):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    writers = [subprocess.Popen([sys.executable, "-c", WRITER], **pipes) for _ in range(6)]
+    try:
+        for state in (tmp_path / str(number) for number in range(15)):
+            for writer in writers:
+                print(state, file=writer.stdin, flush=True)
+
+            assert [writer.stdout.readline() for writer in writers] == ["written\n"] * 6
+            assert query(state, "SELECT count(*) FROM requests WHERE status = 'ok'") == [(6,)]
+            assert query(state, "PRAGMA journal_mode") == [("wal",)]
+    finally:
+        for writer in writers:
+            writer.communicate()
+
+
+def test_the_ledger_is_for_the_user_alone(tmp_path):
+    with closing(Ledger(tmp_path / "state")) as ledger:
+        ledger.open_row(Account(*"abcdefg"), 0)
+        paths = [tmp_path / "state", *(tmp_path / "state").glob("ledger.sqlite*")]
+
+        assert [stat.S_IMODE(path.stat().st_mode) for path in paths] == [0o700, 0o600, 0o600, 0o600]
+
+
+def test_a_newer_ledger_is_refused_by_name(tmp_path):
+    query(tmp_path, "PRAGMA user_version = 99")
+
+    with pytest.raises(HamesError, match=r"ledger\.sqlite has format version 99.*Upgrade hames"):
+        Ledger(tmp_path)
+
+
+def test_a_damaged_ledger_is_named_and_left_alone(tmp_path):
+    (tmp_path / "ledger.sqlite").write_text("not a database" * 50)
+
+    with pytest.raises(HamesError, match=r"Can't open the ledger .*ledger\.sqlite: file is not a database"):
+        Ledger(tmp_path)
+    assert (tmp_path / "ledger.sqlite").read_text() == "not a database" * 50
