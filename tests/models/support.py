@@ -20,13 +20,14 @@ DONE = b"data: [DONE]\n\n"
 class Talk:
     def __init__(self, base_url, **seat):
         self.client = Client(Seat(**{"name": "test", "model": "test-model", "base_url": base_url} | seat))
+        self.prefix = PREFIX
         self.messages = [UserMessage("Look at a.py", "user")]
         self.deltas = []
 
     def ask(self, seconds=None, **request):
         """Get a reply, and add it to the history with a result for each call, or else with "Go on"."""
         reply = self.client.send(
-            Request(PREFIX, self.messages, "key", **request), self.deltas.append, Deadline(seconds)
+            Request(self.prefix, self.messages, "key", **request), self.deltas.append, Deadline(seconds)
         )
         results = [ToolResult(call.id, "x = 1") for call in reply.calls]
         self.messages += [reply, *(results or [UserMessage("Go on", "user")])]

@@ -1,13 +1,17 @@
 """What a run does when a call goes wrong."""
 
+import contextlib
 import re
 import socket
 
 import pytest
 
 from hames.core.brief import Deadline
+from hames.core.events import ToolResult
+from hames.runner.options import Options
+from hames.runner.start import perform
 from tests.models.support import work
-from tests.scripted import Call, Fail, Raw, Turn, Usage, call, say
+from tests.scripted import Call, Fail, Raw, ScriptedServer, Turn, Usage, call, say
 from tests.support import BUGGY
 
 WRITE = Call("write", {"path": "calc.py", "content": "print('a long file')\n" * 9})
@@ -166,6 +170,22 @@ def test_a_dead_server_is_named_at_once(pit):
 
     assert outcome.reason == f"Can't reach {url}: Connection refused. Check the server and base_url."
     assert (outcome.state, outcome.requests, outcome.cost_usd) == ("blocked", 1, 0)
+
+
+def test_a_server_that_goes_away_is_waited_for(pit, waits):
+    with contextlib.ExitStack() as stack:
+        leaving = stack.enter_context(ScriptedServer())
+        pit.configure(base_url=leaving.url, retries=2)
+        leaving.script(call("read", path="calc.py"))
+
+        def stop_at_the_result(event):
+            if isinstance(event, ToolResult):
+                stack.close()
+
+        outcome = perform(Options(task="Do the task", folder=pit.root), stop_at_the_result)
+
+    assert (outcome.cause, len(waits)) == ("provider_down", 2)
+    assert "Connection refused" in outcome.reason
 
 
 def test_a_refused_key_is_never_shown_or_stored(pit, server, monkeypatch):

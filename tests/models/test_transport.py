@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import http.client
 import select
 import socket
 import socketserver
@@ -111,6 +112,22 @@ def test_one_connection_serves_every_turn(talk, server, wire):
         conversation.ask(seconds=60)
 
         assert (conversation.ask().text, len(connections)) == ("Three.", 1)
+
+
+def test_a_connection_that_llama_cpp_is_about_to_drop_is_not_used_again(talk):
+    class HangsUpLate(socketserver.StreamRequestHandler):
+        def handle(self):
+            self.rfile.readline()
+            self.rfile.read(int(http.client.parse_headers(self.rfile)["content-length"]))
+            self.wfile.write(b"HTTP/1.1 200 OK\r\nServer: llama.cpp\r\nTransfer-Encoding: chunked\r\n\r\n")
+            self.wfile.write(b"%x\r\n%b\r\n0\r\n\r\n" % (len(WHOLE_REPLY), WHOLE_REPLY))
+            with contextlib.suppress(OSError):
+                self.rfile.read(1)
+
+    with listening(HangsUpLate) as address:
+        conversation = talk(f"http://{address}")
+
+        assert [conversation.ask().text, conversation.ask().text] == ["Hi.", "Hi."]
 
 
 def test_a_redirect_is_reported_and_not_followed(talk, server):

@@ -129,6 +129,8 @@ def _cut_off_at(deadline: Deadline, response: urllib3.BaseHTTPResponse) -> Itera
 
 def _drain(response: urllib3.BaseHTTPResponse) -> None:
     """Read past the last event, so that the connection can be used again."""
+    if response.headers.get("server") == "llama.cpp":  # it offers keep-alive, and hangs up just after a stream
+        return
     if sock := getattr(response.connection, "sock", None):
         with contextlib.suppress(exceptions.HTTPError, OSError):
             sock.settimeout(DRAIN_SECONDS)

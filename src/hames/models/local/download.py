@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import huggingface_hub as hub
+from huggingface_hub import constants
 from huggingface_hub.errors import HfHubHTTPError
 from msgspec import Struct
 from tqdm import tqdm
@@ -20,6 +21,8 @@ TRIES_WITHOUT_PROGRESS = 3
 QUIET_BELOW_BYTES = 20_000_000
 
 logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+# Left on, the client fetches a list of coding agents and tells the hub which one it finds itself under.
+constants.HF_HUB_DISABLE_TELEMETRY = True
 
 
 class HubFile(Struct, frozen=True):
@@ -39,12 +42,14 @@ def look_up(repository: str, name: str) -> HubFile | None:
             if error.response.status_code in (401, 403, 404):
                 return None
             raise
-    return HubFile(repository, name, found.commit_hash or "main", found.size or 0, re.sub(r"\W", "", found.etag or ""))
+        if not found.size:
+            raise ValueError("it gave no size")
+    return HubFile(repository, name, found.commit_hash or "main", found.size, re.sub(r"\W", "", found.etag or ""))
 
 
 def file_names(repository: str) -> list[str]:
     with _hub_errors(repository):
-        return hub.list_repo_files(repository)
+        return hub.HfApi().list_repo_files(repository)
 
 
 def bytes_missing(file: HubFile, target: Path) -> int:
@@ -58,14 +63,17 @@ def download(file: HubFile, target: Path) -> None:
     if target.exists():
         return
     partial = _partial(file, target)
+    for stale in set(target.parent.glob(f"{target.name}.*.partial")) - {partial}:  # of a file since replaced
+        stale.unlink()
     partial.touch()
-    fruitless = 0
+    fruitless, least_missing = 0, bytes_missing(file, target)
     while (missing := bytes_missing(file, target)) > 0:
         try:
             with _hub_errors(file.name):
                 _fetch_rest(file, partial)
         except HamesError:
-            fruitless = fruitless + 1 if bytes_missing(file, target) >= missing else 0
+            fruitless = fruitless + 1 if bytes_missing(file, target) >= least_missing else 0
+            least_missing = min(least_missing, bytes_missing(file, target))
             if fruitless == TRIES_WITHOUT_PROGRESS:
                 raise
     with partial.open("rb") as stored:
@@ -108,5 +116,5 @@ def _hub_errors(what: str) -> Iterator[None]:
         yield
     except Exception as error:  # the hub client's errors share no base class
         cause = one_line(str(error), 160).rstrip(".") or type(error).__name__
-        message = f"Can't get {what} from {hub.constants.ENDPOINT}: {cause}. Run the command again to resume."
+        message = f"Can't get {what} from {constants.ENDPOINT}: {cause}. Run the command again to resume."
         raise HamesError("download_failed", message) from None

@@ -32,6 +32,9 @@ def embedded(seat: Seat, tell: Callable[[str], None]) -> Iterator[Seat]:
         message = 'The embedded model needs the local extra. In your hames clone, run pip install ".[local]"'
         raise UsageError("local_extra_missing", f"{message}; or set a provider's key, such as ANTHROPIC_API_KEY.")
     path = model_file(seat.model, tell)
+    with path.open("rb") as file:
+        if file.read(4) != b"GGUF":
+            raise UsageError("not_gguf", f"{path} is not a GGUF file. Name one, or a catalogue model.")
     entry = CATALOGUE.get(seat.model.lower())
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     key = secrets.token_urlsafe(32)
