@@ -79,9 +79,13 @@ def cleaned(value: Any) -> Any:
     return value
 
 
+def new_call_id() -> str:
+    return f"call_{os.urandom(8).hex()}"
+
+
 def unique_id(given: object, earlier: Sequence[ToolCall]) -> str:
     call_id = clean(str(given or ""))
-    return call_id if call_id and all(call.id != call_id for call in earlier) else f"call_{os.urandom(8).hex()}"
+    return call_id if call_id and all(call.id != call_id for call in earlier) else new_call_id()
 
 
 def tokens(usage: Json, *path: str) -> int:
