@@ -19,7 +19,7 @@ class Mode(Protocol):
 
     def prefix(self, instructions: str) -> Prefix: ...
 
-    def opening(self, brief: Brief, failures: list[CheckFinished]) -> UserMessage: ...
+    def opening(self, failures: list[CheckFinished]) -> UserMessage: ...
 
     def shape(self) -> Shape | None: ...
 
@@ -42,14 +42,16 @@ class FreeMode:
     claims_allowed = 4
     checks_first = False
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, brief: Brief) -> None:
         self._project = project
+        self._brief = brief
 
     def prefix(self, instructions: str) -> Prefix:
         system = prompt("system", folder=self._project.start, system=os.uname().sysname)
         return Prefix(system + instructions, [tool.spec for tool in self.tools])
 
-    def opening(self, brief: Brief, failures: list[CheckFinished]) -> UserMessage:
+    def opening(self, failures: list[CheckFinished]) -> UserMessage:
+        brief = self._brief
         goals = ", ".join(f"`{check.command}`" for check in brief.checks if check.goal)
         return UserMessage(prompt("checks", task=brief.task, commands=goals) if goals else brief.task, "user")
 

@@ -76,6 +76,8 @@ def _check_connection_settings(seat: Seat) -> None:
     if seat.provider == "local":
         if seat.base_url:
             raise _bad_seat(seat.name, "hames starts the server of a local model itself. Remove base_url or provider.")
+        if seat.guided and seat.wire == "messages":
+            raise _bad_seat(seat.name, "llama.cpp can't shape a turn on this wire. Remove wire, or set guided = false.")
     elif not _is_plain_url(seat.base_url.strip()):
         raise _bad_seat(seat.name, "base_url must look like http://HOST:PORT/v1, with no user name or password.")
     if seat.api_key_env is not None and not re.fullmatch(r"([A-Za-z_]\w*)?", seat.api_key_env):

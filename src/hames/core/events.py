@@ -36,6 +36,7 @@ class Shape(Struct, frozen=True, omit_defaults=True):
 
     grammar: str | None = None
     schema: Json | None = None
+    temperature: float | None = None  # only with a grammar, since hosted models refuse sampling fields
 
 
 class Record(Struct, frozen=True, omit_defaults=True, tag_field="type"):

@@ -113,12 +113,12 @@ class Run:
             self._loop.work()
             failures = self._verifier.failures()
             failed_claims += bool(failures)
-            if failed_claims == self._mode.claims_allowed:
-                raise self._verifier.reject(failures, failed_claims)
             if message := self._mode.after_checks(failures):
                 self._session.record(message)
             elif not failures:
                 raise self._verifier.accept()
+            if failed_claims == self._mode.claims_allowed:
+                raise self._verifier.reject(failures, failed_claims)
 
     def _open(self) -> None:
         conversation = self._session.conversation
@@ -129,7 +129,7 @@ class Run:
             self._session.record(self._mode.prefix(loaded))
         if self._has_task or switched or self._mode.checks_first or not conversation.messages:
             failures = self._verifier.failures() if self._mode.checks_first and self._has_goal() else []
-            self._session.record(self._mode.opening(self._brief, failures))
+            self._session.record(self._mode.opening(failures))
         elif isinstance(last := conversation.messages[-1], Reply) and not last.calls:
             self._session.record(UserMessage(prompt("resume"), "harness"))
 
@@ -138,10 +138,10 @@ class Run:
 
     def _choose_mode(self) -> Mode:
         if not self._seat.guided:
-            return FreeMode(self._project)
+            return FreeMode(self._project, self._brief)
         from hames.agent.guided.mode import GuidedMode
 
-        return GuidedMode(self._project, self._seat, self._session, self._changes)
+        return GuidedMode(self._project, self._seat, self._session, self._changes, self._brief)
 
     def _settle(self, ending: Ending) -> None:
         """An accepted claim was judged on the final tree. Any other ending may have left it anywhere."""

@@ -68,7 +68,7 @@ def _prepare(options: Options, show: Listener, stack: contextlib.ExitStack) -> R
     workshop = Workshop(project, state, config, session, shell, snapshots, ledger)
     # A kill or a damaged log can leave a task that the model has never seen.
     must_tell = has_task or not session.conversation.mentions(brief.task)
-    return Run(workshop, brief, client, has_task=must_tell, continues=not has_task and not finished)
+    return Run(workshop, brief, client, has_task=must_tell, continues=bool(earlier) and not finished)
 
 
 def _project(folder: Path) -> Project:

@@ -15,14 +15,13 @@ class Verifier:
         self._brief = brief
         self._changes = changes
         self._runner = runner
-        self._results: list[CheckResult] = []
-        self._tree_after_checks = ""
+        self._results_by_tree: dict[str, list[CheckResult]] = {}
         self._passed_at_start: set[Check] = set()
 
     @property
     def evidence(self) -> list[CheckResult]:
-        """The last checks that ran, unless the tree has changed since."""
-        return self._results if self._changes.tree == self._tree_after_checks else []
+        """The last checks that ran on the tree as it now is."""
+        return self._results_by_tree.get(self._changes.tree, [])
 
     def failures(self) -> list[CheckFinished]:
         """Snapshots the tree and runs the checks that are due on it."""
@@ -38,9 +37,9 @@ class Verifier:
     def accept(self) -> Ending:
         """The ending of a claim that no check refuted."""
         if not self._changes.paths:
-            return Ending("no_changes", "Nothing changed." + (" Every check passed." if self._results else ""))
+            return Ending("no_changes", "Nothing changed." + (" Every check passed." if self.evidence else ""))
         changed = f"{count(len(self._changes.paths), 'file')} changed"
-        if self._results:
+        if self.evidence:
             return Ending("checks_passed", f"{changed}, and every check passed.")
         if self._brief.require_verified:
             return Ending("verification_required", f"{changed}, and no check verifies it. Give one with --check.")
@@ -52,12 +51,12 @@ class Verifier:
         return Ending("checks_failed", f"{_quoted(result.command)} still {how} after {count(claims, 'attempt')}.")
 
     def _run(self, due: list[Check]) -> tuple[dict[Check, CheckFinished], bool]:
-        self._results, self._tree_after_checks = [], self._changes.tree
+        self._results_by_tree.pop(self._changes.tree, None)
         if not due:
             return {}, False
         finished = {check: self._runner.run(check, self._changes.tree) for check in due}
         tree_moved = self._changes.absorb_checks()
-        self._results, self._tree_after_checks = [run.result for run in finished.values()], self._changes.tree
+        self._results_by_tree[self._changes.tree] = [run.result for run in finished.values()]
         return {check: run for check, run in finished.items() if not run.result.passed}, tree_moved
 
     def _refuse_to_retry(self, check: Check, finished: CheckFinished) -> None:

@@ -1,4 +1,4 @@
-"""Convert the catalogue's bf16 safetensors to an 8-bit GGUF, one tensor at a time and without torch."""
+"""Convert the catalogue's bf16 safetensors to a quantised GGUF, one tensor at a time and without torch."""
 
 import json
 from collections.abc import Iterator
@@ -12,21 +12,21 @@ from tqdm import tqdm
 
 # The model type in config.json, and llama.cpp's names for its architecture and pre-tokenizer.
 ARCHITECTURES = {"llama": (gguf.MODEL_ARCH.LLAMA, "smollm"), "smollm3": (gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe")}
-QUANTISED = gguf.GGMLQuantizationType.Q8_0
 ROWS_AT_ONCE = 4096
 
 
-def convert(source: Path, target: Path) -> None:
+def convert(source: Path, target: Path, quantisation: str) -> None:
     config = json.loads((source / "config.json").read_bytes())
     architecture, pre_tokenizer = ARCHITECTURES[config["model_type"]]
     writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[architecture])
     _describe_model(writer, config)
+    writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{quantisation}"])
     _describe_tokenizer(writer, config, json.loads((source / "tokenizer.json").read_bytes()), pre_tokenizer)
 
     names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
     tensors = dict(_tensors(source))
     for name, tensor in tensors.items():
-        kind = gguf.GGMLQuantizationType.F32 if tensor.ndim == 1 else QUANTISED
+        kind = _kind(name, tensor, quantisation)
         block, block_bytes = gguf.GGML_QUANT_SIZES[kind]
         gguf_name = names[name.removesuffix(".weight")] + ".weight"
         writer.add_tensor_info(gguf_name, tensor.shape, np.dtype("float32"), tensor.size // block * block_bytes, kind)
@@ -34,7 +34,7 @@ def convert(source: Path, target: Path) -> None:
     writer.write_kv_data_to_file()
     writer.write_ti_data_to_file()
     for name, tensor in tqdm(tensors.items(), desc="converting", unit="tensor", mininterval=1):
-        writer.write_tensor_data(_encode(_in_rope_order(name, tensor, config)))
+        writer.write_tensor_data(_encode(_in_rope_order(name, tensor, config), _kind(name, tensor, quantisation)))
     writer.close()
 
 
@@ -49,7 +49,6 @@ def _describe_model(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_rope_freq_base(float(config["rope_theta"]))
     writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
     writer.add_vocab_size(config["vocab_size"])
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
     writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
 
 
@@ -93,11 +92,17 @@ def _in_rope_order(name: str, tensor: NDArray[np.uint16], config: dict[str, Any]
     return tensor.reshape(heads, 2, -1, tensor.shape[1]).swapaxes(1, 2).reshape(tensor.shape)
 
 
-def _encode(tensor: NDArray[np.uint16]) -> NDArray[Any]:
+def _kind(name: str, tensor: NDArray[np.uint16], quantisation: str) -> gguf.GGMLQuantizationType:
+    """The embeddings, keys and values are small and sensitive, so they keep eight bits."""
+    sensitive = name.split(".")[-2] in ("embed_tokens", "k_proj", "v_proj")
+    return gguf.GGMLQuantizationType["F32" if tensor.ndim == 1 else "Q8_0" if sensitive else quantisation]
+
+
+def _encode(tensor: NDArray[np.uint16], kind: gguf.GGMLQuantizationType) -> NDArray[Any]:
     if tensor.ndim == 1:
         return _widen(tensor)
     starts = range(0, len(tensor), ROWS_AT_ONCE)
-    return np.concatenate([gguf.quantize(_widen(tensor[row : row + ROWS_AT_ONCE]), QUANTISED) for row in starts])
+    return np.concatenate([gguf.quantize(_widen(tensor[row : row + ROWS_AT_ONCE]), kind) for row in starts])
 
 
 def _widen(bits: NDArray[np.uint16]) -> NDArray[np.float32]:

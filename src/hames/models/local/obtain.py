@@ -31,7 +31,7 @@ def obtain_catalogue_model(entry: Entry, target: Path, tell: Tell) -> None:
     _download({source / file.name: file for file in _weight_files(entry)}, entry.gguf_bytes, entry.gguf_bytes, tell)
     tell("Converting the weights to GGUF. This happens once.")
     draft = target.with_suffix(".partial")
-    convert(source, draft)
+    convert(source, draft, entry.quantisation)
     draft.replace(target)
     shutil.rmtree(source)
 

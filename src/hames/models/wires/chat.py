@@ -31,7 +31,7 @@ def body(seat: Seat, request: Request) -> Json:
     if request.max_output:
         fields["max_completion_tokens" if seat.provider == "openai" else "max_tokens"] = request.max_output
     if request.shape and request.shape.grammar:
-        fields["grammar"] = request.shape.grammar
+        fields |= {"grammar": request.shape.grammar, "temperature": request.shape.temperature}
     elif request.shape and seat.provider in ("deepseek", "zai"):  # they take no schema
         fields["response_format"] = {"type": "json_object"}
     elif request.shape:

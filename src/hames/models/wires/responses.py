@@ -39,8 +39,8 @@ def body(seat: Seat, request: Request) -> Json:
         fields["max_output_tokens"] = request.max_output
     if seat.effort:
         fields["reasoning"] = {"effort": seat.effort}
-    if request.shape and request.shape.grammar and not request.shape.schema:
-        fields["grammar"] = request.shape.grammar
+    if request.shape and request.shape.grammar:
+        fields |= {"grammar": request.shape.grammar, "temperature": request.shape.temperature}
     elif request.shape:
         fields["text"] = {
             "format": {"type": "json_schema", "name": "turn", "strict": True, "schema": request.shape.schema}

@@ -1,0 +1,227 @@
+"""Guided mode: the harness does the looking and the checking, and a small model makes one choice per turn.
+
+A small model rarely learns from a failed fix, but a second try often differs. So a fix that doesn't help is taken
+back, and the conversation is rewound to the question. That also keeps the prompt in the server's cache.
+"""
+
+import os
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from hames.agent.guided import failure, relevance, turn
+from hames.agent.guided.definitions import Definition, definitions, merge, splice, words
+from hames.agent.guided.relevance import View
+from hames.agent.guided.turn import Offer, Turn
+from hames.agent.prompt import describe_failure, prompt
+from hames.core.brief import Brief
+from hames.core.events import CheckFinished, Prefix, Reply, Rewound, Shape, ToolCall, ToolResult, UserMessage
+from hames.core.files import write_atomically
+from hames.core.outcome import Ending
+from hames.core.project import Project
+from hames.core.seat import Seat
+from hames.sessions.session import Session
+from hames.tools.base import Tool
+from hames.tools.read import READ
+from hames.tools.write import WRITE
+from hames.workspace.changes import Changes
+
+MAX_SHOWN_CHARACTERS = 16_000
+MAX_READABLE = 30
+MAX_WRITES = 4
+WHOLE_FILE_EVERY = 5
+FIRST_TEMPERATURE, RETRY_TEMPERATURE = 0.2, 0.7
+QUESTION = re.compile(r"(what|why|how|where|which|who|when|is|are|does|do|explain|describe|summari[sz]e|tell)\b", re.I)
+
+
+class GuidedMode:
+    tools: Sequence[Tool] = (READ, WRITE)
+    claims_allowed = 10
+    checks_first = True
+
+    def __init__(self, project: Project, seat: Seat, session: Session, changes: Changes, brief: Brief) -> None:
+        self._project = project
+        self._session = session
+        self._changes = changes
+        self._brief = brief
+        self._by_grammar = seat.provider == "local"
+        self._budget = min(MAX_SHOWN_CHARACTERS, seat.context or MAX_SHOWN_CHARACTERS)
+        self._view = View({}, {}, [])
+        self._offer = Offer("", {})
+        self._turn: Turn | None = None
+        self._failure = ""  # the output that the model is asked to mend, if any
+        self._question_at = 0  # where in the conversation the current question stands
+        self._turn_at = 0  # and where the last turn began
+        self._tried: list[str] = []
+        self._read: list[str] = []
+        self._undo: tuple[str, bytes | None] | None = None
+        self._ends_at_pass = False
+
+    def prefix(self, instructions: str) -> Prefix:
+        return Prefix(prompt("guided_system") + instructions, [])
+
+    def opening(self, failures: list[CheckFinished]) -> UserMessage:
+        self._ends_at_pass = bool(failures)
+        self._question_at = len(self._session.conversation.messages)
+        return UserMessage(self._ask(failures), "user")
+
+    def shape(self) -> Shape:
+        retrying = self._turn_at == len(self._session.conversation.messages)
+        self._turn_at = len(self._session.conversation.messages)
+        self._offer = self._repair_offer() if self._failure else self._open_offer(retrying)
+        if not self._by_grammar:
+            return Shape(schema=turn.schema(self._offer))
+        return Shape(turn.grammar(self._offer), temperature=RETRY_TEMPERATURE if retrying else FIRST_TEMPERATURE)
+
+    def interpret(self, reply: Reply) -> Reply:
+        self._turn = chosen = turn.parse(reply.text, self._offer) if reply.stop == "end" else None
+        if chosen and chosen.action == "answer":
+            return replace(reply, calls=[])
+        if chosen and chosen.action == "read":
+            self._read.append(chosen.target)
+            call = ToolCall(f"call_{os.urandom(8).hex()}", "read", {"path": self._from_start(chosen.target)})
+        else:
+            self._tried.append(chosen.target if chosen else "")
+            call = ToolCall(f"call_{os.urandom(8).hex()}", "write", self._write_arguments(chosen) if chosen else None)
+        # A repair that ran into the output cap is just one more failed try.
+        return replace(reply, calls=[call], stop="end" if self._failure and reply.stop == "length" else reply.stop)
+
+    def is_claim(self, results: list[ToolResult]) -> bool:
+        wrote = self._turn is not None and self._turn.action == "write" and not results[0].failed
+        return wrote or bool(self._failure)
+
+    def after_checks(self, failures: list[CheckFinished]) -> UserMessage | None:
+        if not failures:
+            # Checks that passed before the change say nothing about whether the task is finished.
+            if self._ends_at_pass or self._failure or not self._turn or self._turn.action == "answer":
+                return None
+            self._undo = None
+            self._look("")
+            return UserMessage(prompt("guided_next"), "harness")
+        broke_the_checks = not self._failure and self._undo
+        if broke_the_checks or (self._failure and not failure.is_progress(self._failure, _outputs(failures))):
+            self._take_back()
+            self._session.record(Rewound(self._turn_at))
+            if broke_the_checks:
+                self._tried.pop()
+            return None
+        self._session.record(Rewound(self._question_at))
+        return UserMessage(self._ask(failures), "harness")
+
+    def answer(self, reply: Reply) -> str:
+        return self._turn.text.removesuffix(":") if self._turn else ""
+
+    def _ask(self, failures: list[CheckFinished]) -> str:
+        root = self._project.root
+        report = "\n\n".join(describe_failure(one, failure.digest(one.output, root)) for one in failures[:2])
+        self._failure, self._tried, self._undo, self._turn_at = _outputs(failures), [], None, 0
+        self._look(" ".join([*(one.result.command for one in failures), self._failure.replace(f"{root}/", "")]).strip())
+        files = "".join(f"{path}\n```\n{text}```\n\n" for path, text in self._view.shown.items())
+        if failures:
+            question = prompt("guided_repair", files=files, failure=report, task=self._brief.task)
+        else:
+            others = ", ".join(self._unseen())
+            question = prompt(
+                "guided_task", files=files + f"Other files: {others}\n\n" * bool(others), task=self._brief.task
+            )
+        return question if self._by_grammar else f"{question}\n\n{prompt('guided_json')}"
+
+    def _look(self, clues: str) -> None:
+        paths = self._changes.snapshots.files(self._changes.tree or self._changes.starting_tree())
+        self._view = relevance.survey(self._project.root, paths, self._brief.task, clues, self._budget)
+
+    def _repair_offer(self) -> Offer:
+        """Every other try leaves out what was tried, since the model would go back to its first guess."""
+        number = len(self._tried) + 1
+        parts = self._by_name([found for found in self._view.reached if self._may_repair(found.path)])
+        whole = [path for path in self._view.shown if self._view.is_whole(path) and self._may_repair(path)]
+        missing = [path for path in failure.missing_modules(self._failure) if not self._exists(path)]
+        wants_file = number % WHOLE_FILE_EVERY == 0 or (failure.lacks_code(self._failure) and number % 2 == 1)
+        targets = dict.fromkeys(whole + missing + self._new_in_task()) if wants_file or not parts else {}
+        targets = targets or parts
+        if not targets:
+            reason = "Guided mode found no source file to change. Name one in the task, or use a stronger seat."
+            raise Ending("agent_blocked", reason)
+        untried = {name: target for name, target in targets.items() if name not in self._tried}
+        return Offer(turn.REPAIR, untried if untried and number % 2 == 0 else targets)
+
+    def _open_offer(self, retrying: bool) -> Offer:
+        readable = [path for path in self._unseen() if path not in self._read]
+        if QUESTION.match(self._brief.task) or len(self._tried) >= MAX_WRITES:
+            return Offer(turn.CHANGE, {}, readable, answer=True)
+        view = self._view
+        texts = view.shown | {path: view.files[path] for path in self._read if len(view.files[path]) < self._budget}
+        open_files = [path for path in texts if not relevance.is_test(path)]
+        found = [
+            one for path in open_files if relevance.CODE.search(path) for one in definitions(path, view.files[path])
+        ]
+        targets = self._by_name([one for one in found if one.text in texts[one.path]])
+        targets |= dict.fromkeys([path for path in open_files if texts[path] == view.files[path]] + self._new_in_task())
+        untried = {name: target for name, target in targets.items() if name not in self._tried}
+        extendable = [path for path in untried if any(one.path == path for one in found)]
+        # A model whose change was taken back would rather describe it than make it again.
+        may_answer = not (retrying and untried)
+        return Offer(
+            turn.CHANGE, untried, readable, extendable, not targets, may_answer, short_answer=bool(self._tried)
+        )
+
+    def _write_arguments(self, chosen: Turn) -> dict[str, str] | None:
+        target = self._offer.targets.get(chosen.target)
+        path = target.path if target else chosen.target
+        if chosen.target not in self._offer.targets and self._exists(path):
+            return None
+        before, code = self._view.files.get(path, ""), chosen.code.strip("\n") + "\n"
+        if target:
+            content = splice(before, target, code)
+        elif relevance.CODE.search(path):
+            content = merge(before, code, removable=words(self._brief.task) if not self._failure else set())
+        else:
+            content = code
+        file = self._project.root / path
+        self._undo = path, file.read_bytes() if file.exists() else None
+        return {"path": self._from_start(path), "content": content}
+
+    def _take_back(self) -> None:
+        if self._undo:
+            path, before = self._undo
+            self._undo = None
+            self._session.notice(f"That did not help, so the change to {path} is taken back.")
+            file = self._project.root / path
+            if before is None:
+                file.unlink(missing_ok=True)
+            elif file.read_bytes() != before:
+                write_atomically(file, before)
+
+    def _may_repair(self, path: str) -> bool:
+        """Neither a test nor what runs the tests. A script that checks itself is the exception."""
+        if relevance.is_test(path) or relevance.RUNNER_CONFIG.search(path):
+            return False
+        runners = relevance.mentioned(self._view.shown, " ".join(check.command for check in self._brief.checks))
+        return path not in runners or set(self._view.shown) <= set(runners)
+
+    def _by_name(self, found: list[Definition]) -> dict[str, Definition | None]:
+        names = [one.name for one in found]
+        return {
+            one.name if names.count(one.name) == 1 else f"{one.name} ({one.path}:{one.start + 1})": one for one in found
+        }
+
+    def _unseen(self) -> list[str]:
+        return [path for path, text in self._view.files.items() if path not in self._view.shown and text][:MAX_READABLE]
+
+    def _new_in_task(self) -> list[str]:
+        named = [match[0] for match in turn.NEW_PATH.finditer(self._brief.task)]
+        known = {os.path.basename(path) for path in self._view.files}
+        return [
+            path for path in named if relevance.FILE_NAME.search(path) and path not in known and not self._exists(path)
+        ]
+
+    def _exists(self, path: str) -> bool:
+        return os.path.lexists(self._project.root / path)
+
+    def _from_start(self, path: str) -> str:
+        return os.path.relpath(self._project.root / path, self._project.start)
+
+
+def _outputs(failures: list[CheckFinished]) -> str:
+    return "\n".join(one.output or "(no output)" for one in failures)
