@@ -14,7 +14,7 @@ from hames.core.seat import Seat
 from hames.models.errors import ProviderError
 from hames.models.local.server import embedded
 from tests.models.support import work
-from tests.support import is_running, wait_until
+from tests.support import BUGGY, CHECK, is_running, wait_until
 
 pytestmark = pytest.mark.xdist_group("embedded")
 
@@ -42,7 +42,7 @@ def local_pit(pit, small_model, monkeypatch):
 
 
 def seat_small_model(pit, **seat):
-    pit.configure(model="local/smollm2-135m", base_url=None, price=None, guided=False, context=CONTEXT, **seat)
+    pit.configure(model="local/smollm2-135m", base_url=None, price=None, context=CONTEXT, **{"guided": False} | seat)
 
 
 def reading(name):
@@ -53,6 +53,44 @@ def servers_of(parent):
     table = subprocess.check_output(["ps", "-A", "-ww", "-o", "ppid=,pid=,args="], text=True)
     rows = [line.split(None, 2) for line in table.splitlines() if "hames.models.local.serve" in line]
     return [int(pid) for ppid, pid, _ in rows if int(ppid) == parent]
+
+
+AWKWARD = 'class Q:\n\tdef add(self):\n\t\t"""Say \\ "é" ✓."""\n\t\t# `odd`\n\t\treturn [\n\t\t\t1,\n\t\t]\n'
+
+
+@pytest.mark.parametrize("wire", ["chat", "responses"])
+def test_llama_cpp_takes_the_grammar_of_a_guided_repair(local_pit, wire):
+    local_pit.write("calc.py", BUGGY + AWKWARD)
+    seat_small_model(local_pit, guided=True, wire=wire, max_output=60)
+
+    outcome = local_pit.work(checks=[CHECK], max_turns=2)
+
+    assert outcome.cause in ("turn_limit", "checks_passed")
+    assert local_pit.events("check_result")[0]["result"]["exit_code"] == 1
+    for reply in local_pit.events("reply"):
+        assert reply["text"].startswith("The bug in the source code is in `add (calc.py:")
+    assert {(row["status"], row["cost_usd"]) for row in local_pit.ledger()} == {("ok", 0)}
+
+
+@pytest.mark.parametrize(("task", "openings"), [("What is add?", "Answer: "), ("Make b.py", ("Answer: ", "I will"))])
+def test_llama_cpp_takes_the_grammar_of_a_guided_task(local_pit, task, openings):
+    seat_small_model(local_pit, guided=True, max_output=12)
+
+    local_pit.work(task=task, max_turns=1)
+
+    assert local_pit.events("reply")[0]["text"].startswith(openings)
+
+
+def test_the_demo_runs_the_real_loop_and_leaves_nothing(local_pit, monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("TMPDIR", str(scratch := tmp_path_factory.mktemp("scratch")))
+    seat_small_model(local_pit, guided=True, max_output=12)
+
+    done = local_pit.hames("demo", "--seat", "test")
+
+    assert done.returncode == 4  # twelve tokens can't hold a fix
+    assert "AssertionError: 300 != 800" in done.stdout
+    assert len(local_pit.ledger()) == 10
+    assert list(scratch.iterdir()) == []
 
 
 def test_a_whole_run_on_each_wire(local_pit, wire):

@@ -11,7 +11,7 @@ CONTAINER = re.compile(r"(?:\w+ )*(?:class|impl|module|namespace) [^=]")
 HEADER = re.compile(
     r"(?:func \([^)]*\) )?(?:[\w*&<>\[\],]+ ){0,6}?[*&]?(?P<name>[A-Za-z_]\w*)(?:(?:<.*>)?\(|(?:: [^=]+)? =(?= ))"
 )
-STATEMENT = re.compile(r"(if|for|while|with|return|assert|raise|print|else|elif|switch|await|__all__)\b")
+NOT_A_DEFINITION = re.compile(r"(if|for|while|with|return|assert|raise|else|elif|switch|await)\b|\w+\(.*[^{]$")
 IMPORT = re.compile(r"import |from \S+ import |use |#include |(const|let|var) .* = require\(")
 CLOSER = re.compile(r"[)\]}{]|end\b")
 TRIPLE_QUOTE = re.compile("\"\"\"|'''")
@@ -52,27 +52,40 @@ def splice(text: str, target: Definition, code: str) -> str:
     return _with_imports("\n".join(lines), code, body)
 
 
-def merge(text: str, code: str, removable: set[str]) -> str:
-    """`code` as the whole file. Small models leave out what they don't change, and copy in the tests they saw."""
+def merge(text: str, code: str, named: set[str], may_remove: bool) -> str:
+    """The file after a rewrite. Small models leave out what they don't change, garble what they copy, and add tests.
+
+    So a definition goes only if it is `named`, and beside a new one only the `named` ones may change.
+    """
     before, after = definitions("", text), definitions("", code)
     known = {old.name for old in before}
-    copied_tests = [new for new in after if known and new.name.startswith("test_") and new.name not in known]
+    added = {new.name for new in after} - known
     dropped = known - {new.name for new in after}
     kept_lines = text.count("\n") - sum(old.end - old.start for old in before if old.name in dropped)
-    if not before or (dropped <= removable and not copied_tests and code.count("\n") >= kept_lines * LEAST_SHARE_KEPT):
+    is_whole = dropped <= (named if may_remove else set()) and code.count("\n") >= kept_lines * LEAST_SHARE_KEPT
+    if not before or (is_whole and (dropped or not added)):
         return code
-    for new in (new for new in after if new not in copied_tests):
-        present = definitions("", text)
-        if old := next((old for old in present if (old.name, old.container) == (new.name, new.container)), None):
-            text = splice(text, old, new.text)
-        elif siblings := [old for old in present if new.container and old.container == new.container]:
-            lines = text.split("\n")
-            text = "\n".join([*lines[: siblings[-1].end], "", new.text, *lines[siblings[-1].end :]])
-        elif not new.container and (old := next((old for old in present if old.name == new.name), None)):
-            text = splice(text, old, new.text)
-        else:
-            text = "\n".join(part for part in (text.rstrip("\n") + "\n\n", new.container, new.text + "\n") if part)
+    wanted = {name for name in added if not name.startswith("test_")} | (known & named if added else known)
+    for new in after:
+        if new.name in wanted:
+            text = _put(text, new)
     return _with_imports(text, code, code)
+
+
+def _put(text: str, new: Definition) -> str:
+    """In place of its namesake, else after its siblings, else after the file's last definition."""
+    present = definitions("", text)
+    siblings = [old for old in present if old.container == new.container]
+    for old in [*siblings, *([] if new.container else present)]:  # a method may come without its class
+        if old.name == new.name:
+            return splice(text, old, new.text)
+    lines = text.split("\n")
+    if new.container and siblings:
+        at, addition = siblings[-1].end, ["", new.text]
+    else:
+        top = max(number for number in range(present[-1].start + 1) if lines[number][:1].strip())
+        at, addition = _block_end(lines, top, len(lines)), ["", "", *filter(None, [new.container, new.text])]
+    return "\n".join([*lines[:at], *addition, *lines[at:]])
 
 
 def _within(path: str, lines: list[str], container: str, start: int, stop: int) -> Iterator[Definition]:
@@ -81,7 +94,7 @@ def _within(path: str, lines: list[str], container: str, start: int, stop: int) 
         end = _block_end(lines, start, stop)
         if CONTAINER.match(line):
             yield from _within(path, lines, lines[start], start + 1, end)
-        elif (header := HEADER.match(line)) and not STATEMENT.match(line) and not IMPORT.match(line):
+        elif (header := HEADER.match(line)) and not NOT_A_DEFINITION.match(line) and not IMPORT.match(line):
             opening = lines[start][: _indent(lines[start]) + header.end()]
             yield Definition(path, header["name"], container, opening, start, end, "\n".join(lines[start:end]))
         start = end

@@ -32,6 +32,7 @@ MAX_READABLE = 30
 MAX_WRITES = 4
 WHOLE_FILE_EVERY = 5
 FIRST_TEMPERATURE, RETRY_TEMPERATURE = 0.2, 0.7
+REMOVAL = re.compile(r"\b(remove|delete|drop|rename|replace)\b", re.I)
 QUESTION = re.compile(r"(what|why|how|where|which|who|when|is|are|does|do|explain|describe|summari[sz]e|tell)\b", re.I)
 
 
@@ -175,7 +176,9 @@ class GuidedMode:
         if target:
             content = splice(before, target, code)
         elif relevance.CODE.search(path):
-            content = merge(before, code, removable=words(self._brief.task) if not self._failure else set())
+            content = merge(
+                before, code, words(f"{self._brief.task} {chosen.text}"), bool(REMOVAL.search(self._brief.task))
+            )
         else:
             content = code
         file = self._project.root / path

@@ -52,7 +52,8 @@ def survey(root: Path, paths: list[str], task: str, failure: str, budget: int) -
     """Start from what the task and the failure name, and follow the names that it uses."""
     named = mentioned(paths, task) + [path for path in mentioned(paths, failure) if CODE.search(path)]
     clues = _terms(f"{task} {failure}")
-    likely = sorted(paths, key=lambda path: (not CODE.search(path), -len(clues & _terms(path))))
+    visible = [path for path in paths if "/." not in f"/{path}"]  # dotfiles are where secrets live
+    likely = sorted(visible, key=lambda path: (not CODE.search(path), -len(clues & _terms(path))))
     files = _read(root, [*named, *likely[:MAX_FILES_READ]])
     named = [path for path in dict.fromkeys(named) if path in files]
 
