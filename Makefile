@@ -14,7 +14,7 @@ test: .venv/has-dev
 	$(BIN)/pytest -n 2 --dist loadgroup
 
 .venv/has-%: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[local,$*]"
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable ".[local,$*]"
 	touch $@
 
 $(BIN)/pip:
