@@ -9,7 +9,7 @@ from tests.scripted import call
 from tests.scripted.referee import check_request
 from tests.support import DONE
 
-PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(40))
+PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(40)) + b"IEND"
 
 
 @pytest.mark.parametrize(
@@ -75,3 +75,12 @@ def test_an_image_reaches_a_seat_that_takes_images(pit, server, wire):
     assert base64.b64encode(PNG).decode() in json.dumps(server.requests[1].body)
     assert "Make a smaller copy" in server.requests[2].last
     check_request(server.requests[2])
+
+
+def test_an_image_that_is_cut_short_is_not_sent(pit, server):
+    pit.configure(images=True)
+    pit.write("half.png", PNG[:-10])
+
+    pit.work(call("read", path="half.png"), DONE)
+
+    assert server.requests[1].last == "half.png is an image that is cut short."

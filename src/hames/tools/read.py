@@ -20,6 +20,7 @@ IMAGE_TYPES = {
     "image/gif": rb"GIF8[79]a",
     "image/webp": rb"(?s)RIFF.{4}WEBP",
 }
+IMAGE_ENDS = {"image/png": b"IEND", "image/jpeg": b"\xff\xd9"}
 
 
 class ReadArguments(Arguments, frozen=True):
@@ -81,7 +82,10 @@ def _image(path: Path, name: str, media_type: str, size: int, context: Context) 
         raise ToolError(f"{name} is an image, and this seat does not take images.")
     if size > MAX_IMAGE_BYTES:
         raise ToolError(f"{name} is {size:,} bytes, and an image can be {MAX_IMAGE_BYTES:,}. Make a smaller copy.")
-    return Output(f"{name} is attached.", image=Image(media_type, base64.b64encode(path.read_bytes()).decode()))
+    data = path.read_bytes()
+    if IMAGE_ENDS.get(media_type, b"") not in data:  # a provider would refuse this and every later request
+        raise ToolError(f"{name} is an image that is cut short.")
+    return Output(f"{name} is attached.", image=Image(media_type, base64.b64encode(data).decode()))
 
 
 READ = Tool(

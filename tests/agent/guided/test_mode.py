@@ -206,3 +206,20 @@ def test_a_failure_that_leads_to_no_source_ends_blocked_before_any_spend(pit):
     outcome = pit.work(checks=["false"])
 
     assert (outcome.state, outcome.requests) == ("blocked", 0)
+
+
+def test_tests_that_sit_beside_the_code_are_not_on_offer(pit, server):
+    pit.write("calc.py", BUGGY + "def test_add():\n    assert add(2, 3) == 5\ntest_add()\n")
+
+    pit.work(*[write("add", WRONG)] * 5, checks=["python -S calc.py"], max_turns=5)
+
+    assert {name for request in server.requests for name in offered(request, "target")} == {"add"}
+
+
+def test_an_edit_that_the_user_makes_while_the_model_thinks_is_not_overwritten(pit):
+    def slow_fix(request):
+        pit.write("calc.py", BUGGY + "# mine\n")
+        return write("add", FIXED)
+
+    assert pit.work(slow_fix, checks=[CHECK]).state == "blocked"
+    assert pit.read("calc.py") == BUGGY + "# mine\n"

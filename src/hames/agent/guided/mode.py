@@ -11,7 +11,8 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from hames.agent.guided import failure, relevance, turn
-from hames.agent.guided.definitions import Definition, definitions, merge, splice, words
+from hames.agent.guided.definitions import merge, splice, words
+from hames.agent.guided.offers import Offers
 from hames.agent.guided.relevance import View
 from hames.agent.guided.turn import Offer, Turn
 from hames.agent.prompt import describe_failure, prompt
@@ -28,12 +29,8 @@ from hames.tools.write import WRITE
 from hames.workspace.changes import Changes
 
 MAX_SHOWN_CHARACTERS = 16_000
-MAX_READABLE = 30
-MAX_WRITES = 4
-WHOLE_FILE_EVERY = 5
 FIRST_TEMPERATURE, RETRY_TEMPERATURE = 0.2, 0.7
 REMOVAL = re.compile(r"\b(remove|delete|drop|rename|replace)\b", re.I)
-QUESTION = re.compile(r"(what|why|how|where|which|who|when|is|are|does|do|explain|describe|summari[sz]e|tell)\b", re.I)
 
 
 class GuidedMode:
@@ -48,7 +45,7 @@ class GuidedMode:
         self._brief = brief
         self._by_grammar = seat.provider == "local"
         self._budget = min(MAX_SHOWN_CHARACTERS, seat.context or MAX_SHOWN_CHARACTERS)
-        self._view = View({}, {}, [])
+        self._view = View({}, {}, [], 0)
         self._offer = Offer("", {})
         self._turn: Turn | None = None
         self._failure = ""  # the output that the model is asked to mend, if any
@@ -70,7 +67,11 @@ class GuidedMode:
     def shape(self) -> Shape:
         retrying = self._turn_at == len(self._session.conversation.messages)
         self._turn_at = len(self._session.conversation.messages)
-        self._offer = self._repair_offer() if self._failure else self._open_offer(retrying)
+        offers = self._offers()
+        if self._failure:
+            self._offer = offers.for_repair(self._failure, self._tried)
+        else:
+            self._offer = offers.for_task(self._tried, self._read, retrying)
         if not self._by_grammar:
             return Shape(schema=turn.schema(self._offer))
         return Shape(turn.grammar(self._offer), temperature=RETRY_TEMPERATURE if retrying else FIRST_TEMPERATURE)
@@ -122,7 +123,7 @@ class GuidedMode:
         if failures:
             question = prompt("guided_repair", files=files, failure=report, task=self._brief.task)
         else:
-            others = ", ".join(self._unseen())
+            others = ", ".join(self._offers().unseen())
             question = prompt(
                 "guided_task", files=files + f"Other files: {others}\n\n" * bool(others), task=self._brief.task
             )
@@ -132,46 +133,18 @@ class GuidedMode:
         paths = self._changes.snapshots.files(self._changes.tree or self._changes.starting_tree())
         self._view = relevance.survey(self._project.root, paths, self._brief.task, clues, self._budget)
 
-    def _repair_offer(self) -> Offer:
-        """Every other try leaves out what was tried, since the model would go back to its first guess."""
-        number = len(self._tried) + 1
-        parts = self._by_name([found for found in self._view.reached if self._may_repair(found.path)])
-        whole = [path for path in self._view.shown if self._view.is_whole(path) and self._may_repair(path)]
-        missing = [path for path in failure.missing_modules(self._failure) if not self._exists(path)]
-        wants_file = number % WHOLE_FILE_EVERY == 0 or (failure.lacks_code(self._failure) and number % 2 == 1)
-        targets = dict.fromkeys(whole + missing + self._new_in_task()) if wants_file or not parts else {}
-        targets = targets or parts
-        if not targets:
-            reason = "Guided mode found no source file to change. Name one in the task, or use a stronger seat."
-            raise Ending("agent_blocked", reason)
-        untried = {name: target for name, target in targets.items() if name not in self._tried}
-        return Offer(turn.REPAIR, untried if untried and number % 2 == 0 else targets)
-
-    def _open_offer(self, retrying: bool) -> Offer:
-        readable = [path for path in self._unseen() if path not in self._read]
-        if QUESTION.match(self._brief.task) or len(self._tried) >= MAX_WRITES:
-            return Offer(turn.CHANGE, {}, readable, answer=True)
-        view = self._view
-        texts = view.shown | {path: view.files[path] for path in self._read if len(view.files[path]) < self._budget}
-        open_files = [path for path in texts if not relevance.is_test(path)]
-        found = [
-            one for path in open_files if relevance.CODE.search(path) for one in definitions(path, view.files[path])
-        ]
-        targets = self._by_name([one for one in found if one.text in texts[one.path]])
-        targets |= dict.fromkeys([path for path in open_files if texts[path] == view.files[path]] + self._new_in_task())
-        untried = {name: target for name, target in targets.items() if name not in self._tried}
-        extendable = [path for path in untried if any(one.path == path for one in found)]
-        # A model whose change was taken back would rather describe it than make it again.
-        may_answer = not (retrying and untried)
-        return Offer(
-            turn.CHANGE, untried, readable, extendable, not targets, may_answer, short_answer=bool(self._tried)
-        )
+    def _offers(self) -> Offers:
+        return Offers(self._project.root, self._brief, self._view)
 
     def _write_arguments(self, chosen: Turn) -> dict[str, str] | None:
         target = self._offer.targets.get(chosen.target)
         path = target.path if target else chosen.target
-        if chosen.target not in self._offer.targets and self._exists(path):
+        if chosen.target not in self._offer.targets and os.path.lexists(self._project.root / path):
             return None
+        if path in self._view.files and self._view.files[path] != relevance.read_texts(self._project.root, [path]).get(
+            path
+        ):
+            raise Ending("agent_blocked", f"{path} was changed by someone else meanwhile. Go on with --continue.")
         before, code = self._view.files.get(path, ""), chosen.code.strip("\n") + "\n"
         if target:
             content = splice(before, target, code)
@@ -195,32 +168,6 @@ class GuidedMode:
                 file.unlink(missing_ok=True)
             elif file.read_bytes() != before:
                 write_atomically(file, before)
-
-    def _may_repair(self, path: str) -> bool:
-        """Neither a test nor what runs the tests. A script that checks itself is the exception."""
-        if relevance.is_test(path) or relevance.RUNNER_CONFIG.search(path):
-            return False
-        runners = relevance.mentioned(self._view.shown, " ".join(check.command for check in self._brief.checks))
-        return path not in runners or set(self._view.shown) <= set(runners)
-
-    def _by_name(self, found: list[Definition]) -> dict[str, Definition | None]:
-        names = [one.name for one in found]
-        return {
-            one.name if names.count(one.name) == 1 else f"{one.name} ({one.path}:{one.start + 1})": one for one in found
-        }
-
-    def _unseen(self) -> list[str]:
-        return [path for path, text in self._view.files.items() if path not in self._view.shown and text][:MAX_READABLE]
-
-    def _new_in_task(self) -> list[str]:
-        named = [match[0] for match in turn.NEW_PATH.finditer(self._brief.task)]
-        known = {os.path.basename(path) for path in self._view.files}
-        return [
-            path for path in named if relevance.FILE_NAME.search(path) and path not in known and not self._exists(path)
-        ]
-
-    def _exists(self, path: str) -> bool:
-        return os.path.lexists(self._project.root / path)
 
     def _from_start(self, path: str) -> str:
         return os.path.relpath(self._project.root / path, self._project.start)

@@ -29,6 +29,7 @@ class View(Struct):
     files: dict[str, str]
     shown: dict[str, str]
     reached: list[Definition]
+    budget: int
 
     def is_whole(self, path: str) -> bool:
         return self.shown.get(path) == self.files[path]
@@ -54,7 +55,7 @@ def survey(root: Path, paths: list[str], task: str, failure: str, budget: int) -
     clues = _terms(f"{task} {failure}")
     visible = [path for path in paths if "/." not in f"/{path}"]  # dotfiles are where secrets live
     likely = sorted(visible, key=lambda path: (not CODE.search(path), -len(clues & _terms(path))))
-    files = _read(root, [*named, *likely[:MAX_FILES_READ]])
+    files = read_texts(root, [*named, *likely[:MAX_FILES_READ]])
     named = [path for path in dict.fromkeys(named) if path in files]
 
     tests = {path: _failing_part(path, files[path], words(failure)) for path in named if is_test(path)}
@@ -65,15 +66,16 @@ def survey(root: Path, paths: list[str], task: str, failure: str, budget: int) -
         rest = sources if failure else [path for path in files if not is_test(path)]
         ranked += sorted(rest, key=lambda path: -len(clues & _terms(f"{path} {files[path]}")))
 
+    room = budget
     shown: dict[str, str] = {}
     for path in dict.fromkeys(ranked):
         text = tests.get(path, files[path])
-        if len(text) > budget * (1 if path in named else 0.6):
-            text = excerpt(text, [found for found in reached if found.path == path], int(budget * 0.6))
+        if len(text) > room * (1 if path in named else 0.6):
+            text = excerpt(text, [found for found in reached if found.path == path], int(room * 0.6))
         if text.strip() or path in named:
             shown[path] = text
-            budget -= len(text) + len(path)
-    return View(files, shown, [found for found in reached if found.text in shown.get(found.path, "")])
+            room -= len(text) + len(path)
+    return View(files, shown, [found for found in reached if found.text in shown.get(found.path, "")], budget)
 
 
 def excerpt(text: str, wanted: list[Definition], budget: int) -> str:
@@ -91,7 +93,7 @@ def excerpt(text: str, wanted: list[Definition], budget: int) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _read(root: Path, paths: list[str]) -> dict[str, str]:
+def read_texts(root: Path, paths: list[str]) -> dict[str, str]:
     """Only plain UTF-8 text: anything else would not survive being rewritten."""
     files = {}
     for path in dict.fromkeys(paths):
