@@ -36,7 +36,7 @@ def run(
     options = Options(
         task=task,
         folder=Path(cwd),
-        checks=[checks] if isinstance(checks, str) else list(checks),
+        checks=[checks] if isinstance(checks, str) else checks or (),
         no_check=no_check,
         require_verified=require_verified,
         seat=seat,

@@ -1,6 +1,7 @@
 """Bad input gets one line that names the cause and the fix."""
 
 import json
+import os
 import signal
 import sys
 
@@ -127,3 +128,12 @@ def test_help_and_version(command):
     assert command("--version") == (0, f"hames {VERSION}\n", "")
     assert "Work a task in this project" in command()[1]
     assert "--require-verified" in command("run", "-h")[1]
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_a_result_that_cannot_be_written_is_a_failure(pit):
+    pit.server.script(DONE)
+    with open("/dev/full", "w") as full:
+        process = pit.start("run", "why?", "--json", stdout=full)
+    assert "Can't write the result: No space left" in process.communicate()[1]
+    assert process.returncode == 1

@@ -26,3 +26,9 @@ def test_one_check_may_be_a_string(pit, server):
 def test_a_run_that_cannot_start_raises(pit):
     with pytest.raises(hames.HamesError, match="is not a folder"):
         hames.run("hi", cwd=pit.root / "calc.py")
+
+
+@pytest.mark.parametrize("argument", [{"resume": True}, {"checks": [["pytest"]]}, {"max_usd": "1"}, {"max_turns": "3"}])
+def test_an_argument_of_the_wrong_type_is_named(pit, argument):
+    with pytest.raises(hames.HamesError, match=next(iter(argument))):
+        hames.run("fix it", cwd=pit.root, **argument)

@@ -131,3 +131,9 @@ def test_a_session_that_cannot_be_found_is_explained(pit, tmp_path):
     assert f"belongs to {pit.root}" in refusal(resume=session, folder=tmp_path / "other")
     pit.log_path().with_stem(session[:4] + "z").touch()
     assert "Give more of it" in refusal(resume=session[:4])
+
+
+def test_no_check_carries_over(pit):
+    pit.configure('checks = ["false"]')
+    assert pit.work(FIX, no_check=True, max_turns=1).cause == "turn_limit"
+    assert pit.resume(DONE).cause == "unverified"

@@ -203,3 +203,40 @@ def test_a_pass_does_not_stand_once_a_later_check_has_broken_the_tree(pit):
 def test_a_change_that_a_check_undoes_is_no_success(pit):
     outcome = pit.work(FIX, DONE, checks=["git checkout -q calc.py"])
     assert (outcome.state, outcome.changed) == ("no-op", [])
+
+
+def test_an_edit_to_an_ignored_file_is_named(pit):
+    pit.write(".gitignore", "local.py\n")
+    outcome = pit.work(call("write", path="local.py", content="x = 1\n"), DONE)
+    assert (outcome.state, outcome.reason) == ("no-op", "Only files that git ignores changed: local.py.")
+
+
+def test_damage_to_an_ignored_file_is_not_blamed_on_the_starting_tree(pit):
+    pit.write(".gitignore", "local.py\n")
+    pit.write("local.py", "x = 1\n")
+    pit.configure('checks = ["python -S local.py"]')
+    damage, mend = (call("write", path="local.py", content=text) for text in ("x = (\n", "x = 2\n"))
+    assert pit.work(damage, FIX, DONE, mend, DONE).cause == "checks_passed"
+    assert "Also changed, but ignored by git and so not in the diff: local.py" in pit.notices()
+
+
+def test_a_misspelt_check_is_named_before_the_first_request(pit):
+    pit.work(DONE, checks=["pytets -q", "cd . && true", "X=1 true"])
+    events = pit.events()
+    before = events[: [event["type"] for event in events].index("request")]
+    warnings = [event["text"] for event in before if "PATH" in event.get("text", "")]
+    assert warnings == ["The check `pytets` is not on PATH. If that is a slip, press Ctrl-C."]
+
+
+@pytest.mark.parametrize(("text", "remark"), [("", "was empty"), ("<tool_call>{}</tool_call>", "tool call as text")])
+def test_a_last_reply_that_is_no_answer_is_pointed_out(pit, text, remark):
+    pit.work(say(text))
+    assert any(remark in notice for notice in pit.notices())
+
+
+def test_a_check_script_that_the_run_broke_goes_back_to_it(pit):
+    pit.write("build.sh", "#!/bin/sh\ntrue\n").chmod(0o755)
+    outcome = pit.work(
+        bash("echo ture >> build.sh"), DONE, bash("sed -i.b /ture/d build.sh"), DONE, checks=["./build.sh"]
+    )
+    assert outcome.cause == "checks_passed"

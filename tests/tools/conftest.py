@@ -18,5 +18,6 @@ def shell(tmp_path_factory):
 @pytest.fixture
 def use(tmp_path, shell):
     """Calls a tool in tmp_path, with 3,000 characters of room for its output."""
-    toolbox = Toolbox(BUILT_IN, Context(tmp_path, shell, Deadline(), lambda event: None, 3000, images=False))
+    context = Context(tmp_path, shell, Deadline(), lambda event: None, 3000, images=False, wrote=lambda path: None)
+    toolbox = Toolbox(BUILT_IN, context)
     return lambda name, /, **arguments: toolbox.run(ToolCall("id", name, arguments))

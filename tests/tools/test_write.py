@@ -54,3 +54,10 @@ def test_a_refused_write_says_why_and_changes_nothing(use, tmp_path, path, said)
     assert result.failed
     assert said in result.text
     assert contents(tmp_path) == {tmp_path / "legacy": b"caf\xe9"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "latin-1"])
+def test_a_rewrite_does_not_change_the_encoding(use, tmp_path, encoding):
+    (tmp_path / "menu").write_text("café\n", encoding=encoding)
+    assert "encoding" in use("write", path="menu", content="thé\n").text
+    assert (tmp_path / "menu").read_text(encoding=encoding) == "café\n"

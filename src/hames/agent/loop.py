@@ -49,6 +49,7 @@ class Loop:
                 continue
             self._cut_off_in_a_row = 0
             if not reply.calls:
+                self._remark_on(reply)
                 return
             results = [self._run(call) for call in reply.calls]
             if self._mode.is_claim(results):
@@ -92,6 +93,13 @@ class Loop:
         self._session.notice("The reply was cut off at the output limit.")
         if not reply.calls:
             self._session.record(UserMessage(prompt("cut_off"), "harness"))
+
+    def _remark_on(self, claim: Reply) -> None:
+        if not claim.text.strip():
+            self._session.notice("The model's last reply was empty, which counts as a claim of done.")
+        elif claim.text.rstrip().endswith("</tool_call>"):
+            fix = "Turn on the server's tool parser, or set guided = true for the seat."
+            self._session.notice(f"The model wrote a tool call as text, so it was not run. {fix}")
 
     def _run(self, call: ToolCall) -> ToolResult:
         self._before_tools()

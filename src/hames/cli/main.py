@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import signal
 import sys
 from importlib import import_module
@@ -9,7 +10,7 @@ from typing import NoReturn
 
 import click
 
-from hames.cli.output import print_json, replace_closed_streams, write
+from hames.cli.output import lost_output, print_json, replace_closed_streams, write
 from hames.core.errors import HamesError, UsageError
 from hames.core.outcome import EXIT_INTERRUPTED
 from hames.core.text import clean, one_line, printable, suggestion
@@ -50,7 +51,10 @@ def main() -> NoReturn:
         if signal.getsignal(number) == signal.SIG_DFL:  # nohup's choice stands
             signal.signal(number, signal.default_int_handler)
     try:
-        sys.exit(hames.main(prog_name="hames", standalone_mode=False))
+        exit_code = hames.main(prog_name="hames", standalone_mode=False)
+        if lost_output:
+            write(sys.stderr, f"hames: Can't write the result: {lost_output[0].strerror}.\n")
+        sys.exit(exit_code or len(lost_output))
     except HamesError as error:
         _fail(error.code, error.message, error.exit_code)
     except click.UsageError as error:
@@ -65,7 +69,8 @@ def main() -> NoReturn:
 
 def _explained(error: click.UsageError) -> str:
     problem, command = error.format_message(), error.ctx.command_path if error.ctx else "hames"
-    stray_word = "extra argument" in problem or (isinstance(error, click.NoSuchOption) and not error.possibilities)
+    stray_flag = isinstance(error, click.NoSuchOption) and not re.fullmatch(r"--[\w-]+", error.option_name)
+    stray_word = stray_flag or "extra argument" in problem
     hint = " A task or a check of several words goes in quotes." if stray_word and command == "hames run" else ""
     return f"{problem.removesuffix('.')}{'' if '?' in problem else '.'}{hint} See {command} --help."
 

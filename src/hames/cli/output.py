@@ -1,8 +1,11 @@
+import errno
 import os
 import sys
 from typing import TextIO
 
 import msgspec
+
+lost_output: list[OSError] = []  # reported once the command is over
 
 
 def replace_closed_streams() -> None:
@@ -17,8 +20,10 @@ def write(stream: TextIO, text: str) -> None:
     try:
         stream.buffer.write(text.encode(stream.encoding, "replace"))
         stream.buffer.flush()
-    except OSError:
+    except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        if stream is sys.stdout and error.errno not in (errno.EPIPE, errno.EIO):
+            lost_output.append(error)
 
 
 def print_json(value: object) -> None:

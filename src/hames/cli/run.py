@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from hames.cli.output import print_json, write
+from hames.cli.output import is_terminal, print_json, write
 from hames.cli.screen import Screen
 from hames.core.text import decode
 from hames.runner.options import DEFAULT_MAX_TURNS, MAX_TASK_CHARACTERS, Options
@@ -61,4 +61,7 @@ def _piped_input() -> str:
     if not select.select([sys.stdin], [], [], PATIENCE_SECONDS)[0]:
         write(sys.stderr, "Waiting for piped input to end. If there is none, run with </dev/null.\n")
     # Four bytes can make one character, so this is just enough to see that the input is too long.
-    return decode(sys.stdin.buffer.read(4 * MAX_TASK_CHARACTERS + 4)).removeprefix("\ufeff")
+    text = decode(sys.stdin.buffer.read(4 * MAX_TASK_CHARACTERS + 4)).removeprefix("\ufeff")
+    if not text.strip() and is_terminal(sys.stderr):  # scripts often leave an empty pipe on stdin
+        write(sys.stderr, "The piped input was empty.\n")
+    return text

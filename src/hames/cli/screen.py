@@ -79,7 +79,8 @@ class Screen:
         state = f"{outcome.state} ({proof})" if proof else outcome.state
         colour = "yellow" if proof == "unverified" else STATE_COLOURS[outcome.state]
         self._line(self._results, f"{state}: {one_line(outcome.reason, 2000)}", fg=colour, bold=True)
-        self._line(self._results, f"{_spend(outcome)}; seat {outcome.seat}; session {outcome.session}")
+        self._line(self._results, _spend(outcome))
+        self._line(self._results, f"seat {outcome.seat}; session {outcome.session}")
 
     def _diff(self) -> None:
         lines = self._patch.removesuffix("\n").split("\n")

@@ -53,7 +53,8 @@ def key_variables(config: Config) -> set[str]:
 def _unconfigured(config: Config, name: str) -> SeatConfig:
     if "/" in name or name.lower() in PRESETS:
         return SeatConfig(model=name)
-    hint = suggestion(name, [*config.seats, *PRESETS])
+    known = [*config.seats, *PRESETS, *(f"{provider}/{seat.model}" for provider, seat in PRESETS.items() if seat.model)]
+    hint = suggestion(name, known)
     raise UsageError("unknown_seat", f"There is no seat '{name}'.{hint} Seats are defined in {config_file()}.")
 
 

@@ -25,6 +25,7 @@ class Brief(Struct, frozen=True):
     checks: list[Check]
     limits: Limits
     require_verified: bool = False
+    no_check: bool = False
 
 
 class Deadline:

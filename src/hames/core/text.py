@@ -30,6 +30,10 @@ def one_line(text: str, limit: int) -> str:
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
+def listed(paths: list[str]) -> str:
+    return one_line(clean(", ".join(paths)), 300)
+
+
 def clip(text: str, limit: int) -> str:
     """Keep the head and the tail."""
     if len(text) <= limit:

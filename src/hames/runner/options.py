@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
+import msgspec
 from msgspec import Struct
 
 from hames.config.schema import Config
@@ -36,6 +37,10 @@ class Options(Struct, frozen=True, kw_only=True):
 
 
 def validate(options: Options) -> None:
+    try:
+        msgspec.convert(msgspec.structs.asdict(options), Options)  # Python callers can pass anything
+    except msgspec.ValidationError as error:
+        raise UsageError("bad_usage", f"A bad argument: {str(error).replace('$.', '')}.") from None
     if problem := _problem(options):
         raise UsageError("bad_usage", problem)
 
@@ -67,7 +72,7 @@ def make_brief(options: Options, config: Config, project: Project, inherited: Br
     if options.checks or options.no_check:
         folder = clean(str(project.start.relative_to(project.root)))
         checks = [Check(clean(command), folder, goal=True) for command in options.checks]
-    elif inherited and any(check.goal for check in inherited.checks):
+    elif inherited and (inherited.no_check or any(check.goal for check in inherited.checks)):
         checks = inherited.checks
     else:
         checks = [Check(command, ".", goal=False) for command in config.checks]
@@ -76,4 +81,5 @@ def make_brief(options: Options, config: Config, project: Project, inherited: Br
         checks,
         Limits(options.max_turns or DEFAULT_MAX_TURNS, options.max_usd, options.max_seconds),
         options.require_verified or bool(inherited and inherited.require_verified and not options.no_check),
+        no_check=not checks and (options.no_check or bool(inherited and inherited.no_check)),
     )

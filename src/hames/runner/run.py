@@ -19,7 +19,7 @@ from hames.core.brief import Brief, Deadline
 from hames.core.events import Diff, Reply, RunEnded, RunStarted, UserMessage
 from hames.core.outcome import Ending, Outcome
 from hames.core.project import Project
-from hames.core.text import clean
+from hames.core.text import clean, listed
 from hames.ledger.meter import Meter
 from hames.ledger.store import Account, Ledger
 from hames.models.client import Client
@@ -60,7 +60,7 @@ class Run:
         # As many characters as the context has tokens is about a quarter of it.
         output_limit = min(MAX_OUTPUT_CHARACTERS, seat.context or MAX_OUTPUT_CHARACTERS)
         self._changes = Changes(shop.snapshots, session.record, session.starting_tree if continues else None)
-        checks = CheckRunner(
+        self._checks = checks = CheckRunner(
             shop.project.root,
             shop.shell,
             session.record,
@@ -76,7 +76,9 @@ class Run:
         self._meter = Meter(shop.ledger, account, seat, shop.state, limits.usd)
         self._mode = self._choose_mode()
         caller = Caller(client, self._meter, session, shop.state, deadline)
-        context = Context(shop.project.start, shop.shell, deadline, session.show, output_limit, seat.images)
+        context = Context(
+            shop.project.start, shop.shell, deadline, session.show, output_limit, seat.images, self._changes.note_write
+        )
         toolbox = Toolbox(self._mode.tools, context)
         self._loop = Loop(session, self._mode, caller, toolbox, limits.turns, self._changes.starting_tree)
 
@@ -107,6 +109,8 @@ class Run:
     def _work(self) -> None:
         self._session.record(self._started)
         self._changes.begin()
+        for check in self._brief.checks:
+            self._checks.warn_if_missing(check)
         self._open()
         failed_claims = 0
         while True:
@@ -147,6 +151,8 @@ class Run:
         """An accepted claim was judged on the final tree. Any other ending may have left it anywhere."""
         if ending.state not in ("success", "no-op"):
             self._changes.update("end")
+        if ignored := self._changes.ignored_writes:
+            self._session.notice(f"Also changed, but ignored by git and so not in the diff: {listed(ignored)}")
         if self._changes.paths:
             self._session.show(Diff(self._changes.patch()))
 

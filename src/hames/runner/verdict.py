@@ -1,9 +1,11 @@
 """Weighs a claim of done. Only the tree and the checks count, never what the worker said."""
 
+import os
+
 from hames.core.brief import Brief, Check
 from hames.core.events import CheckFinished
 from hames.core.outcome import CheckResult, Ending
-from hames.core.text import count, one_line
+from hames.core.text import count, listed, one_line
 from hames.workspace.changes import Changes
 from hames.workspace.checks import CheckRunner
 
@@ -37,7 +39,9 @@ class Verifier:
     def accept(self) -> Ending:
         """The ending of a claim that no check refuted."""
         if not self._changes.paths:
-            return Ending("no_changes", "Nothing changed." + (" Every check passed." if self.evidence else ""))
+            ignored = self._changes.ignored_writes
+            reason = f"Only files that git ignores changed: {listed(ignored)}." if ignored else "Nothing changed."
+            return Ending("no_changes", reason + (" Every check passed." if self.evidence else ""))
         changed = f"{count(len(self._changes.paths), 'file')} changed"
         if self.evidence:
             return Ending("checks_passed", f"{changed}, and every check passed.")
@@ -47,7 +51,7 @@ class Verifier:
 
     def reject(self, failures: list[CheckFinished], claims: int) -> Ending:
         result = failures[0].result
-        how = f"times out after {self._runner.timeout:g} s" if result.exit_code is None else "fails"
+        how = f"times out (check_timeout is {self._runner.timeout:g} s)" if result.exit_code is None else "fails"
         return Ending("checks_failed", f"{_quoted(result.command)} still {how} after {count(claims, 'attempt')}.")
 
     def _run(self, due: list[Check]) -> tuple[dict[Check, CheckFinished], bool]:
@@ -62,8 +66,10 @@ class Verifier:
     def _refuse_to_retry(self, check: Check, finished: CheckFinished) -> None:
         """Ends the run where the failure is not the worker's to mend."""
         command = _quoted(check.command)
-        if finished.result.exit_code in CANNOT_START:
-            cause = one_line(finished.output.strip().rpartition("\n")[2], 200) or f"exit {finished.result.exit_code}"
+        complaint = finished.output.strip().rpartition("\n")[2]
+        from_edited_script = os.path.normpath(f"{check.folder}/{complaint.partition(':')[0]}") in self._changes.paths
+        if finished.result.exit_code in CANNOT_START and not from_edited_script:
+            cause = one_line(complaint, 200) or f"exit {finished.result.exit_code}"
             raise Ending("check_cannot_start", f"{command} can't start ({cause}). Fix the command, or install it.")
         if check.goal or check in self._passed_at_start or not self._changes.can_rebuild_start():
             return

@@ -30,6 +30,7 @@ class Context(Struct, frozen=True):
     show: Listener
     output_limit: int
     images: bool
+    wrote: Callable[[Path], None]
 
     def resolve(self, path: str) -> Path:
         if not path or "\0" in path:

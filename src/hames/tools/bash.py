@@ -34,6 +34,7 @@ def bash(arguments: BashArguments, context: Context) -> Output:
     elif job.capture.size > MAX_FILE_BYTES:
         status = f"Killed after {MAX_FILE_BYTES // 2**20} MiB of output. Print less, or redirect it to a file."
     else:
+        context.deadline.enforce()
         status = f"Killed after {allowed:.3g} s. Give a longer timeout, or use background."
     return Output(_with_status(output, status), failed=True)
 

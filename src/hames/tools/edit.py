@@ -21,6 +21,7 @@ def edit(arguments: EditArguments, context: Context) -> Output:
     with file_errors(arguments.path):
         edited, line = replace_once(load(path, arguments.path), arguments.old, arguments.new)
         save(path, arguments.path, edited)
+    context.wrote(path)
     return Output(f"Edited {arguments.path} at line {line}.")
 
 

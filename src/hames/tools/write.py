@@ -14,6 +14,7 @@ def write(arguments: WriteArguments, context: Context) -> Output:
     with file_errors(name):
         existed = path.exists()
         save(path, name, _in_style_of(load(path, name), arguments.content) if existed else arguments.content)
+    context.wrote(path)
     return Output(
         f"{'Replaced' if existed else 'Created'} {name} ({count(len(arguments.content.splitlines()), 'line')})."
     )
@@ -21,8 +22,8 @@ def write(arguments: WriteArguments, context: Context) -> Output:
 
 def _in_style_of(before: str, content: str) -> str:
     """`read` shows neither a BOM nor CRLF, so the model can't know to write them."""
-    if "\ufffd" in content and clean(before) != before:
-        raise ToolError("This file is not UTF-8, and rewriting it would lose the characters shown as \ufffd. Use edit.")
+    if "\0" in before or (clean(before) != before and not content.isascii()):
+        raise ToolError("This file is not UTF-8, and rewriting it would change its encoding. Use edit, or bash.")
     if "\r" not in content and 2 * before.count("\r\n") > before.count("\n"):
         content = content.replace("\n", "\r\n")
     return BOM + content.removeprefix(BOM) if before.startswith(BOM) and content else content

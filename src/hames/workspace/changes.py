@@ -2,10 +2,11 @@
 
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import Literal
 
 from hames.core.events import Event, Notice, TreeSaved
-from hames.core.text import clean, one_line
+from hames.core.text import listed
 from hames.workspace.snapshots import Snapshots
 
 PATIENCE_SECONDS = 2
@@ -21,6 +22,7 @@ class Changes:
         self._record = record
         self._start = ""
         self._touched: set[str] = set()
+        self._written: set[Path] = set()
         self._first: str | BaseException = ""
         # The first snapshot is taken while the model thinks about its first reply.
         self._starting = threading.Thread(target=self._take_first, args=[earlier_start], daemon=True)
@@ -42,8 +44,16 @@ class Changes:
             self._start = self.tree = self._first
             self._record(TreeSaved("start", self._start))
             if unreadable := sorted(self.snapshots.unreadable):
-                self._record(Notice(f"Unreadable, so left out of the tree: {_listed(unreadable)}"))
+                self._record(Notice(f"Unreadable, so left out of the tree: {listed(unreadable)}"))
         return self._start
+
+    def note_write(self, path: Path) -> None:
+        self._written.add(path)
+
+    @property
+    def ignored_writes(self) -> list[str]:
+        """Files of the project that a file tool changed, and that no snapshot holds."""
+        return self.snapshots.outside_the_tree(self._written)
 
     def update(self, moment: Literal["claim", "end"]) -> None:
         start, before = self.starting_tree(), self.tree
@@ -62,11 +72,12 @@ class Changes:
         moved = self.snapshots.changed(before, self.tree)
         self.paths = [path for path in self.snapshots.changed(self._start, self.tree) if path in self._touched]
         self._record(TreeSaved("checked", self.tree))
-        self._record(Notice(f"Changed while the checks ran: {_listed(moved)}"))
+        self._record(Notice(f"Changed while the checks ran: {listed(moved)}"))
         return not set(moved).isdisjoint(self.snapshots.files(before))
 
     def can_rebuild_start(self) -> bool:
-        return self.snapshots.not_stored(self._start).isdisjoint(self.snapshots.changed(self._start, self.tree))
+        changed = self.snapshots.changed(self._start, self.tree)
+        return not self.ignored_writes and self.snapshots.not_stored(self._start).isdisjoint(changed)
 
     def patch(self) -> str:
         return self.snapshots.patch(self._start, self.tree, self.paths)
@@ -81,7 +92,3 @@ class Changes:
         except BaseException as error:  # raised again in the thread that waits
             self._first = error
         self._first_taken.set()
-
-
-def _listed(paths: list[str]) -> str:
-    return one_line(clean(", ".join(paths)), 300)

@@ -1,14 +1,21 @@
 """Runs one check and records the evidence."""
 
+import re
+import shutil
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 from hames.core.brief import Check, Deadline
-from hames.core.events import CheckFinished, CheckStarted, Event, Listener
+from hames.core.events import CheckFinished, CheckStarted, Event, Listener, Notice
 from hames.core.outcome import CheckResult
 from hames.workspace.changes import Changes
 from hames.workspace.shell import Shell
+
+SHELL_WORDS = set(
+    "case cd command declare echo eval exec exit export false for function if pushd read set shopt source test time "  # noqa: SIM905
+    "trap true type ulimit umask unset until while".split()
+)
 
 
 class CheckRunner:
@@ -29,6 +36,13 @@ class CheckRunner:
         self._show = show
         self._deadline = deadline
         self._output_limit = output_limit
+
+    def warn_if_missing(self, check: Check) -> None:
+        """Only a warning, since installing the program may be part of the task."""
+        program = check.command.split()[0]
+        plain = re.fullmatch(r"\w[\w.-]*", program) and program not in SHELL_WORDS
+        if plain and not shutil.which(program):
+            self._record(Notice(f"The check `{program}` is not on PATH. If that is a slip, press Ctrl-C."))
 
     def run(self, check: Check, tree: str) -> CheckFinished:
         self._record(CheckStarted(check.command))

@@ -56,6 +56,10 @@ class Snapshots:
     def follow(self, tree: str) -> None:
         self._followed.update(self.files(tree))
 
+    def outside_the_tree(self, paths: Iterable[Path]) -> list[str]:
+        inside = (str(path.relative_to(self._root)) for path in paths if path.is_relative_to(self._root))
+        return sorted(path for path in inside if path not in self._followed and (self._root / path).exists())
+
     def has(self, tree: str) -> bool:
         try:
             self._git("cat-file", "-e", tree)
