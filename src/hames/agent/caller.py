@@ -10,6 +10,7 @@ from hames.agent.repetition import TextWatch
 from hames.core.brief import Deadline
 from hames.core.events import Reply, RequestFailed, RequestStarted, TextDelta
 from hames.core.outcome import Ending
+from hames.ledger.breaker import Breaker
 from hames.ledger.meter import Meter
 from hames.models.client import Client
 from hames.models.errors import ProviderError
@@ -25,25 +26,31 @@ CONTEXT_ADVICE = "Start a new session, or use a seat with a larger context."
 
 
 class Caller:
-    def __init__(self, client: Client, meter: Meter, session: Session, state: Path, deadline: Deadline) -> None:
+    def __init__(
+        self, client: Client, meter: Meter, breaker: Breaker, session: Session, state: Path, deadline: Deadline
+    ) -> None:
         self._client = client
         self._seat = client.seat
         self._meter = meter
+        self._breaker = breaker
         self._session = session
         self._state = state
         self._deadline = deadline
         self._max_output = client.max_output
         self._sent_cap: int | None = None  # the meter may send a lower one
-        self._has_answered = self._warned_of_cut_prompt = False
+        self._has_answered = self._warned_of_cut_prompt = self._waited_for_budget = False
 
     def ask(self, request: Request) -> Reply:
         self._refuse_overflow(request)
+        self._breaker.refuse_if_open()
         retries = 0
         while True:
             try:
                 with slot(self._seat, self._state, self._deadline, self._announce_wait):
                     self._deadline.enforce()
-                    reply = self._meter.call(replace(request, max_output=self._max_output), self._send)
+                    reply = self._meter.call(
+                        replace(request, max_output=self._max_output), self._send, self._wait_for_budget
+                    )
             except ProviderError as error:
                 if error.kind == "output_cap" and self._sent_cap and self._sent_cap > LOWEST_OUTPUT_CAP:
                     self._max_output = max(LOWEST_OUTPUT_CAP, self._sent_cap // 2)
@@ -53,11 +60,14 @@ class Caller:
                 wait = self._wait_before_retry(error, retries)
                 self._session.record(RequestFailed(error.kind, error.message, wait))
                 if wait is None:
+                    if error.kind in ("transient", "unreachable"):
+                        self._breaker.failed(error.message)
                     raise self._ending(error, retries) from None
                 self._deadline.sleep(wait)
                 retries += 1
             else:
                 self._has_answered = True
+                self._breaker.succeeded()
                 self._warn_of_cut_prompt(request, reply)
                 return reply
 
@@ -74,6 +84,14 @@ class Caller:
 
     def _announce_wait(self) -> None:
         self._session.notice(f"Waiting for a free slot: seat '{self._seat.name}' allows {self._seat.concurrency}.")
+
+    def _wait_for_budget(self, seconds: float) -> None:
+        if not self._waited_for_budget:
+            self._waited_for_budget = True
+            self._session.notice(
+                "Waiting for other runs' calls to settle: they have reserved what is left of a budget."
+            )
+        self._deadline.sleep(seconds)
 
     def _refuse_overflow(self, request: Request) -> None:
         """Some servers would drop the task from the prompt and answer anyway."""

@@ -16,7 +16,7 @@ from hames.core.outcome import EXIT_INTERRUPTED
 from hames.core.text import clean, one_line, printable, suggestion
 from hames.core.version import VERSION
 
-COMMANDS = ["run", "demo"]
+COMMANDS = ["run", "demo", "breaker"]
 
 
 class LazyGroup(click.Group):

@@ -5,7 +5,7 @@ from typing import Any, TypeVar, get_args
 
 import msgspec
 
-from hames.config.schema import CONFIG_VERSION, Config, SeatConfig
+from hames.config.schema import CONFIG_VERSION, BudgetConfig, Config, SeatConfig
 from hames.core.errors import UsageError, refuse_newer
 from hames.core.seat import Price, Wire
 from hames.core.text import suggestion
@@ -27,6 +27,7 @@ def load_config(path: Path) -> Config:
         if isinstance(seat, dict) and "price" in seat:
             _convert(seat["price"], Price, f"seats.{name}.price", path)
         _convert(seat, SeatConfig, f"seats.{name}", path)
+    _convert(document.get("budget", {}), BudgetConfig, "budget", path)
     config = _convert(document, Config, "", path)
     if not all(command.strip() for command in config.checks):
         raise bad_config(path, "'checks' holds an empty command, which could never fail. Remove it.")
@@ -71,7 +72,9 @@ def _convert(table: object, kind: type[Table], where: str, path: Path) -> Table:
 
 def _hint(key: str, value: object, kind: type[msgspec.Struct]) -> str:
     """A real key in the wrong table is a commoner slip than its nearest spelling suggests."""
-    if kind is SeatConfig and key in Config.__struct_fields__:
+    if kind is not BudgetConfig and key in BudgetConfig.__struct_fields__:
+        return f" Move '{key}' under a [budget] table."
+    if kind in (SeatConfig, BudgetConfig) and key in Config.__struct_fields__:
         return f" Move '{key}' above the first [table] in the file."
     if kind is SeatConfig and isinstance(value, dict) and "model" in value:
         return ' A seat name with a dot goes in quotes: [seats."glm-5.3"].'

@@ -10,6 +10,7 @@ CONFIG_VERSION = 1
 
 Positive = Annotated[int, Meta(gt=0)]
 Seconds = Annotated[float, Meta(gt=0, le=7 * 86400)]
+Dollars = Annotated[float, Meta(ge=0, le=1e9)]
 
 
 class SeatConfig(Struct, frozen=True, omit_defaults=True):
@@ -32,9 +33,16 @@ class SeatConfig(Struct, frozen=True, omit_defaults=True):
     body: dict[str, Any] | None = None
 
 
+class BudgetConfig(Struct, frozen=True):
+    run_usd: Dollars | None = None
+    day_usd: Dollars | None = None
+    month_usd: Dollars | None = None
+
+
 class Config(Struct, frozen=True):
     version: Positive = CONFIG_VERSION
     seat: str | None = None
     checks: list[str] = field(default_factory=list)
     check_timeout: Seconds = 600
+    budget: BudgetConfig = BudgetConfig()
     seats: dict[str, SeatConfig] = field(default_factory=dict)

@@ -10,6 +10,12 @@ class Limits(Struct, frozen=True):
     turns: int
     usd: float | None = None
     seconds: float | None = None
+    day_usd: float | None = None
+    month_usd: float | None = None
+
+    @property
+    def has_budget(self) -> bool:
+        return (self.usd, self.day_usd, self.month_usd) != (None, None, None)
 
 
 class Check(Struct, frozen=True):

@@ -13,6 +13,7 @@ STATE_BY_CAUSE: dict[str, State] = {
     "agent_blocked": "blocked",
     "provider_refused": "blocked",
     "provider_down": "blocked",
+    "breaker_open": "blocked",
     "check_cannot_start": "blocked",
     "check_already_failing": "blocked",
     "verification_required": "blocked",

@@ -9,19 +9,20 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from hames.core.brief import Limits
 from hames.core.errors import UsageError
 from hames.core.events import Reply
-from hames.core.outcome import Ending
 from hames.core.seat import Seat
 from hames.core.usage import Usage
+from hames.ledger.budget import OUTPUT_CAP_UNDER_BUDGET, Quote, tightest
 from hames.ledger.prices import rates_for
 from hames.ledger.rates import Rates, cost_of
 from hames.ledger.store import Account, Ledger, Status
 from hames.models.errors import ProviderError
 from hames.models.request import Request
 
-LEAST_USEFUL_OUTPUT = 256
-OUTPUT_CAP_UNDER_LIMIT = 16_384  # for a seat with no cap of its own
+POLL_SECONDS = 0.1
+LONGEST_WAIT_SECONDS = 120
 
 
 class Totals(Struct):
@@ -47,23 +48,20 @@ def require_price(seat: Seat, state: Path) -> None:
 
 
 class Meter:
-    def __init__(self, ledger: Ledger, account: Account, seat: Seat, state: Path, max_usd: float | None) -> None:
+    def __init__(self, ledger: Ledger, account: Account, seat: Seat, state: Path, limits: Limits) -> None:
         self.totals = Totals()
         self._ledger = ledger
         self._account = account
         self._seat = seat
         self._state = state
-        self._max_usd = max_usd
-        self._committed = 0.0  # what was spent, and the worst case of each call whose cost is unknown
+        self._limits = limits
 
     @cached_property
     def _rates(self) -> Rates:
         return rates_for(self._seat, self._state)
 
-    def call(self, request: Request, send: Callable[[Request], Reply]) -> Reply:
-        started = datetime.now(UTC)
-        request, worst_case = self._reserve(request, started)
-        row = self._ledger.open_row(self._account, started.timestamp())
+    def call(self, request: Request, send: Callable[[Request], Reply], wait: Callable[[float], None]) -> Reply:
+        request, row, started = self._reserve(request, wait)
         self.totals.requests += 1
         reply: Reply | None = None
         status: Status = "broken"
@@ -74,27 +72,31 @@ class Meter:
             raise
         finally:
             cost = self._settle(row, status, started, reply)
-            self._committed += worst_case if cost is None else cost
         return replace(reply, cost_usd=cost)
 
-    def _reserve(self, request: Request, now: datetime) -> tuple[Request, float]:
-        """Lower the output cap until the dearest possible call fits what is left."""
-        if self._max_usd is None:
-            return request, 0
+    def _reserve(self, request: Request, wait: Callable[[float], None]) -> tuple[Request, int, datetime]:
+        """Opens the call's row, holding its worst case. Reading the budgets and adding to them is one transaction."""
+        patience = time.monotonic() + LONGEST_WAIT_SECONDS
+        while True:
+            now = datetime.now(UTC)
+            if not self._limits.has_budget:
+                return request, self._ledger.open_row(self._account, now.timestamp()), now
+            quote = self._quote(request, now)
+            with self._ledger.transaction():
+                allowance = tightest(self._limits, self._ledger, self._account.run, now)
+                # Calls under way will give back most of what they hold, which beats a reply that is cut short.
+                crowded = allowance.shared and quote.cost() > allowance.left and self._ledger.has_live_reservations()
+                if not crowded or time.monotonic() > patience:
+                    quote = quote.within(allowance)
+                    row = self._ledger.open_row(self._account, now.timestamp(), quote.cost())
+                    return replace(request, max_output=quote.max_output) if quote.price.output else request, row, now
+            wait(POLL_SECONDS)
+
+    def _quote(self, request: Request, now: datetime) -> Quote:
         prompt = request.most_prompt_tokens(self._seat.model)
         price = self._rates.at(now, prompt)
         assert price, "require_price refuses an unpriced seat before the run"
-        prompt_cost = max(cost_of(Usage(input=prompt), price), cost_of(Usage(cache_write=prompt), price))
-        wanted = request.max_output or OUTPUT_CAP_UNDER_LIMIT
-        least = prompt_cost + cost_of(Usage(output=min(wanted, LEAST_USEFUL_OUTPUT)), price)
-        left = self._max_usd - self._committed
-        if least > max(left, 0):
-            situation = f"The next call could cost ${least:.4g}, and ${max(left, 0):.4g} of ${self._max_usd:g} is left."
-            raise Ending("cost_limit", f"{situation} Raise the limit with --max-usd.")
-        if not price.output:
-            return request, prompt_cost
-        cap = int(min(wanted, (left - prompt_cost) * 1e6 / price.output))
-        return replace(request, max_output=cap), prompt_cost + cost_of(Usage(output=cap), price)
+        return Quote(price, prompt, request.max_output or OUTPUT_CAP_UNDER_BUDGET)
 
     def _settle(self, row: int, status: Status, started: datetime, reply: Reply | None) -> float | None:
         seconds = time.time() - started.timestamp()

@@ -1,8 +1,12 @@
 """The ledger: one SQLite row per attempt at a model call. NULL is unknown, never zero."""
 
+import contextlib
+import os
 import sqlite3
+import time
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -12,33 +16,7 @@ from hames.core.files import locked, private_folder
 from hames.core.usage import Usage
 
 LEDGER_VERSION = 1
-
-SCHEMA = f"""
-BEGIN;
-CREATE TABLE requests (
-    id INTEGER PRIMARY KEY,
-    time REAL NOT NULL,
-    seconds REAL,
-    agent TEXT NOT NULL,
-    session TEXT NOT NULL,
-    run TEXT,
-    project TEXT,
-    seat TEXT,
-    provider TEXT,
-    model TEXT NOT NULL,
-    status TEXT NOT NULL,
-    input INTEGER,
-    cache_read INTEGER,
-    cache_write INTEGER,
-    output INTEGER,
-    reasoning INTEGER,
-    cost_usd REAL,
-    price_source TEXT
-);
-CREATE INDEX requests_by_time ON requests (time);
-PRAGMA user_version = {LEDGER_VERSION};
-COMMIT;
-"""
+LONGEST_CALL_SECONDS = 3600
 
 # A row is "open" until its call ends, and stays so if the process is killed first.
 Status = Literal["ok", "refused", "broken"]
@@ -78,13 +56,42 @@ class Ledger:
         with locked(path.with_suffix(".lock")):  # the switch to WAL does not wait for other writers
             if self._version() == 0:
                 self._db.execute("PRAGMA journal_mode = WAL")
-                self._db.executescript(SCHEMA)
+                schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
+                self._db.executescript(f"BEGIN; {schema} PRAGMA user_version = {LEDGER_VERSION}; COMMIT;")
 
-    def open_row(self, account: Account, time: float) -> int:
+    def execute(self, statement: str, values: Sequence[object] = ()) -> list[Any]:
+        return self._db.execute(statement, values).fetchall()
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        """No other process writes until it ends."""
+        with self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            yield
+
+    def committed_by_run(self, run: str) -> float:
+        return float(
+            self.execute("SELECT total(coalesce(cost_usd, reserved_usd)) FROM requests WHERE run = ?", [run])[0][0]
+        )
+
+    def committed_in(self, period: str) -> float:
+        """`period` is a UTC day or month: 2026-12-25 or 2026-12."""
+        return float(self.execute("SELECT total(committed_usd) FROM days WHERE day GLOB ?", [f"{period}*"])[0][0])
+
+    def has_live_reservations(self) -> bool:
+        """A killed call's reservation is never given back, so it is not worth waiting for."""
+        rows = self.execute(
+            "SELECT pid FROM requests WHERE status = 'open' AND reserved_usd > 0 AND time > ?",
+            [time.time() - LONGEST_CALL_SECONDS],
+        )
+        return any(_is_alive(pid) for (pid,) in rows)
+
+    def open_row(self, account: Account, at: float, reserved: float | None = None) -> int:
         cursor = self._db.execute(
-            "INSERT INTO requests (time, status, agent, session, run, project, seat, provider, model)"
-            " VALUES (:time, 'open', :agent, :session, :run, :project, :seat, :provider, :model)",
-            asdict(account) | {"time": time},
+            "INSERT INTO requests"
+            " (time, status, agent, session, run, project, seat, provider, model, reserved_usd, pid)"
+            " VALUES (:time, 'open', :agent, :session, :run, :project, :seat, :provider, :model, :reserved, :pid)",
+            asdict(account) | {"time": at, "reserved": reserved, "pid": os.getpid()},
         )
         assert cursor.lastrowid
         return cursor.lastrowid
@@ -102,3 +109,11 @@ class Ledger:
 
     def close(self) -> None:
         self._db.close()
+
+
+def _is_alive(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError:
+        return False
+    return True

@@ -76,10 +76,12 @@ def make_brief(options: Options, config: Config, project: Project, inherited: Br
         checks = inherited.checks
     else:
         checks = [Check(command, ".", goal=False) for command in config.checks]
+    budget = config.budget
+    run_usd = budget.run_usd if options.max_usd is None else options.max_usd
     return Brief(
         clean(options.task).strip() or (inherited.task if inherited else ""),
         checks,
-        Limits(options.max_turns or DEFAULT_MAX_TURNS, options.max_usd, options.max_seconds),
+        Limits(options.max_turns or DEFAULT_MAX_TURNS, run_usd, options.max_seconds, budget.day_usd, budget.month_usd),
         options.require_verified or bool(inherited and inherited.require_verified and not options.no_check),
         no_check=not checks and (options.no_check or bool(inherited and inherited.no_check)),
     )

@@ -1,7 +1,6 @@
 """One brief, worked to its outcome: brief -> worker -> checks -> outcome."""
 
 import contextlib
-import os
 import sqlite3
 from collections.abc import Callable
 from pathlib import Path
@@ -15,11 +14,12 @@ from hames.agent.mode import FreeMode, Mode
 from hames.agent.prompt import MAX_INSTRUCTION_CHARACTERS, instructions, prompt
 from hames.config.paths import config_file
 from hames.config.schema import Config
-from hames.core.brief import Brief, Deadline
+from hames.core.brief import Deadline
 from hames.core.events import Diff, Reply, RunEnded, RunStarted, UserMessage
 from hames.core.outcome import Ending, Outcome
 from hames.core.project import Project
 from hames.core.text import clean, listed
+from hames.ledger.breaker import Breaker
 from hames.ledger.meter import Meter
 from hames.ledger.store import Account, Ledger
 from hames.models.client import Client
@@ -49,17 +49,17 @@ class Workshop(Struct, frozen=True):
 
 
 class Run:
-    def __init__(self, shop: Workshop, brief: Brief, client: Client, *, has_task: bool, continues: bool) -> None:
+    def __init__(self, shop: Workshop, started: RunStarted, client: Client, *, has_task: bool) -> None:
         self._project, self._session, self._seat = shop.project, shop.session, client.seat
-        self._brief = brief
+        self._started = started
+        self._brief = brief = started.brief
         self._has_task = has_task
         session, seat, limits = shop.session, client.seat, brief.limits
-        self._started = RunStarted(os.urandom(6).hex(), brief, seat.name, seat.model, continues)
 
         deadline = Deadline(limits.seconds)
         # As many characters as the context has tokens is about a quarter of it.
         output_limit = min(MAX_OUTPUT_CHARACTERS, seat.context or MAX_OUTPUT_CHARACTERS)
-        self._changes = Changes(shop.snapshots, session.record, session.starting_tree if continues else None)
+        self._changes = Changes(shop.snapshots, session.record, session.starting_tree if started.continues else None)
         self._checks = checks = CheckRunner(
             shop.project.root,
             shop.shell,
@@ -73,9 +73,9 @@ class Run:
 
         project_name = clean(str(shop.project.root))
         account = Account(AGENT, session.id, self._started.id, project_name, seat.name, seat.provider, seat.model)
-        self._meter = Meter(shop.ledger, account, seat, shop.state, limits.usd)
+        self._meter = Meter(shop.ledger, account, seat, shop.state, limits)
         self._mode = self._choose_mode()
-        caller = Caller(client, self._meter, session, shop.state, deadline)
+        caller = Caller(client, self._meter, Breaker(shop.ledger, seat), session, shop.state, deadline)
         context = Context(
             shop.project.start, shop.shell, deadline, session.show, output_limit, seat.images, self._changes.note_write
         )

@@ -1,6 +1,7 @@
 """From options to an outcome. Every front end comes through `perform`."""
 
 import contextlib
+import os
 import shutil
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from hames.config.load import load_config
 from hames.config.schema import Config
 from hames.config.seats import default_seat, key_variables, resolve_seat
 from hames.core.errors import HamesError, UsageError
-from hames.core.events import Listener, Notice
+from hames.core.events import Listener, Notice, RunStarted
 from hames.core.outcome import Outcome
 from hames.core.project import Project
 from hames.core.seat import Seat
@@ -53,7 +54,7 @@ def _prepare(options: Options, show: Listener, stack: contextlib.ExitStack) -> R
     brief = make_brief(options, config, project, earlier.brief if earlier and not (finished and has_task) else None)
 
     seat = _seat(config, options.seat or (earlier.seat if earlier else None), show)
-    if options.max_usd is not None:
+    if brief.limits.has_budget:
         require_price(seat, state)
     ledger = stack.enter_context(contextlib.closing(Ledger(state)))
     snapshots = Snapshots(project, state)
@@ -68,7 +69,10 @@ def _prepare(options: Options, show: Listener, stack: contextlib.ExitStack) -> R
     workshop = Workshop(project, state, config, session, shell, snapshots, ledger)
     # A kill or a damaged log can leave a task that the model has never seen.
     must_tell = has_task or not session.conversation.mentions(brief.task)
-    return Run(workshop, brief, client, has_task=must_tell, continues=bool(earlier) and not finished)
+    # Taking up a run with nothing new to say is the same run, so a restart doesn't refill its budget.
+    run_id = earlier.id if earlier and not finished and not has_task else os.urandom(6).hex()
+    started = RunStarted(run_id, brief, seat.name, seat.model, continues=bool(earlier) and not finished)
+    return Run(workshop, started, client, has_task=must_tell)
 
 
 def _project(folder: Path) -> Project:

@@ -1,0 +1,40 @@
+import contextlib
+import sys
+
+import click
+
+from hames.cli.output import print_json, write
+from hames.config.paths import state_folder
+from hames.core.errors import HamesError
+from hames.core.text import count, printable
+from hames.ledger import breaker as breakers
+from hames.ledger.store import Ledger
+
+
+@click.command()
+@click.argument("seat", required=False)
+@click.option("--reset", is_flag=True, help="Forget the failures, and allow calls again.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def breaker(seat: str | None, reset: bool, as_json: bool) -> int:
+    """Show the seats whose provider is failing, or reset them.
+
+    \b
+      hames breaker
+      hames breaker flash --reset
+    """
+    with contextlib.closing(Ledger(state_folder())) as ledger:
+        states = [state for state in breakers.states(ledger) if seat in (None, state.seat)]
+        if reset and seat and not states:
+            raise HamesError("no_breaker", f"Seat '{seat}' has no failures to forget. See hames breaker.")
+        if reset:
+            breakers.reset(ledger, seat)
+    if as_json:
+        print_json({"reset" if reset else "breakers": states})
+        return 0
+    for state in states:
+        status = "reset" if reset else f"open until {state.open_until:%H:%M:%S} UTC" if state.open else "closed"
+        line = f"{state.seat}: {status}, after {count(state.failures, 'failure')} of {state.model} ({state.last_error})"
+        write(sys.stdout, printable(line) + "\n")
+    if not states:
+        write(sys.stdout, "No seat is failing.\n")
+    return 0

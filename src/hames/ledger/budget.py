@@ -1,0 +1,69 @@
+"""Dollar budgets. They are counted in the ledger, so they hold across processes and restarts."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from hames.core.brief import Limits
+from hames.core.outcome import Ending
+from hames.core.seat import Price
+from hames.core.usage import Usage
+from hames.ledger.rates import cost_of
+from hames.ledger.store import Ledger
+
+LEAST_USEFUL_OUTPUT = 256
+OUTPUT_CAP_UNDER_BUDGET = 16_384  # for a seat with no cap of its own
+
+
+class Allowance(Struct, frozen=True):
+    """One budget as it stands. Reservations count as spent until they are settled."""
+
+    name: str
+    limit: float
+    committed: float
+    fix: str
+    shared: bool
+
+    @property
+    def left(self) -> float:
+        return max(0, self.limit - self.committed)
+
+
+class Quote(Struct, frozen=True):
+    """The dearest that a call can be: nothing read from the cache, and a reply that runs to its cap."""
+
+    price: Price
+    prompt_tokens: int
+    max_output: int
+
+    def cost(self, output: int | None = None) -> float:
+        prompts = Usage(input=self.prompt_tokens), Usage(cache_write=self.prompt_tokens)
+        reply = Usage(output=self.max_output if output is None else output)
+        return max(cost_of(prompt + reply, self.price) for prompt in prompts)
+
+    def within(self, allowance: Allowance) -> "Quote":
+        """The same call with its output cap lowered to fit."""
+        if self.cost() <= allowance.left:
+            return self
+        least = self.cost(min(self.max_output, LEAST_USEFUL_OUTPUT))
+        if least > allowance.left:
+            left = f"${allowance.left:.4g} of {allowance.name} ${allowance.limit:g} is left"
+            raise Ending("cost_limit", f"The next call could cost ${least:.4g}, and {left}. {allowance.fix}")
+        return Quote(self.price, self.prompt_tokens, int((allowance.left - self.cost(0)) * 1e6 / self.price.output))
+
+
+def tightest(limits: Limits, ledger: Ledger, run: str, now: datetime) -> Allowance:
+    allowances = []
+    if limits.usd is not None:
+        fix = "Raise it with --max-usd."
+        allowances.append(Allowance("this run's", limits.usd, ledger.committed_by_run(run), fix, shared=False))
+    if limits.day_usd is not None:
+        fix = "Raise budget.day_usd, or wait for midnight UTC."
+        committed = ledger.committed_in(f"{now:%Y-%m-%d}")
+        allowances.append(Allowance("today's", limits.day_usd, committed, fix, shared=True))
+    if limits.month_usd is not None:
+        committed = ledger.committed_in(f"{now:%Y-%m}")
+        allowances.append(
+            Allowance("this month's", limits.month_usd, committed, "Raise budget.month_usd.", shared=True)
+        )
+    return min(allowances, key=lambda allowance: allowance.left)
