@@ -120,10 +120,10 @@ class Sandpit:
         assert self.server.refusals == []
         return json.loads(done.stdout) | {"exit": done.returncode, "stderr": done.stderr}
 
-    def work(self, *steps, task="fix it", show=lambda event: None, **options):
+    def work(self, *steps, task="fix it", show=lambda event: None, approver=None, **options):
         """Script these steps and run them in this process, which is quicker than the command."""
         self.server.script(*steps)
-        outcome = perform(Options(task=task, **{"folder": self.root} | options), show)
+        outcome = perform(Options(task=task, **{"folder": self.root} | options), show, approver)
         assert self.server.refusals == []
         return outcome
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 from hames.core.errors import HamesError
 from hames.core.outcome import Outcome
@@ -23,9 +24,21 @@ def run(
     max_turns: int | None = None,
     max_usd: float | None = None,
     max_seconds: float | None = None,
+    scope: Sequence[str] = (),
+    read_only: bool = False,
+    review: bool = False,
+    allow_test_changes: bool = False,
+    worktree: bool = False,
+    trust_project: bool = False,
+    allow: Sequence[str] = (),
+    allow_hosts: Sequence[str] = (),
+    allow_ports: Sequence[int] = (),
+    allow_read: Sequence[str] = (),
+    allow_write: Sequence[str] = (),
+    sandbox: Literal["auto", "bubblewrap", "landlock", "seatbelt", "none"] | None = None,
     cwd: str | os.PathLike[str] = ".",
 ) -> Outcome:
-    """Work `task` in `cwd`, as `hames run` does, and print nothing.
+    """Work `task` in `cwd`, as `hames run` does, and print nothing. Nobody is asked: an ask is refused.
 
     Every state is returned. `HamesError` means that the run could not start.
     Ctrl-C is logged as the run's end and then raised again.
@@ -36,7 +49,7 @@ def run(
     options = Options(
         task=task,
         folder=Path(cwd),
-        checks=[checks] if isinstance(checks, str) else checks or (),
+        checks=_several(checks),
         no_check=no_check,
         require_verified=require_verified,
         seat=seat,
@@ -44,8 +57,24 @@ def run(
         max_turns=max_turns,
         max_usd=max_usd,
         max_seconds=max_seconds,
+        scope=_several(scope),
+        read_only=read_only,
+        review=review,
+        allow_test_changes=allow_test_changes,
+        worktree=worktree,
+        trust_project=trust_project,
+        allow=_several(allow),
+        allow_hosts=_several(allow_hosts),
+        allow_ports=allow_ports,
+        allow_read=_several(allow_read),
+        allow_write=_several(allow_write),
+        sandbox=sandbox,
     )
     outcome = perform(options, lambda event: None)
     if outcome.cause == "interrupted":
         raise KeyboardInterrupt
     return outcome
+
+
+def _several(texts: Sequence[str]) -> Sequence[str]:
+    return [texts] if isinstance(texts, str) else texts or ()

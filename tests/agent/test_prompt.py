@@ -9,7 +9,7 @@ from tests.support import DONE
 
 def load(pit, start=".", limit=1000):
     notices = []
-    return instructions(Project.around(pit.root / start), pit.home, limit, notices.append), notices
+    return instructions(Project.around(pit.root / start), pit.home, limit, notices.append, lambda path: True), notices
 
 
 def test_the_default_prefix_is_small(pit, server, wire):

@@ -2,22 +2,41 @@ from contextlib import closing
 
 import pytest
 
+from hames.config.schema import Config, PermissionsConfig, SandboxConfig
 from hames.core.brief import Deadline
 from hames.core.events import ToolCall
+from hames.core.project import Project
+from hames.core.secrets import Secrets
+from hames.guard.rules import Rules
 from hames.tools.base import Context
 from hames.tools.toolbox import BUILT_IN, Toolbox
+from hames.workspace.approvals import Approvals
+from hames.workspace.gate import Gate
+from hames.workspace.grants import Grants
+from hames.workspace.sandbox import Sandbox
 from hames.workspace.shell import Shell
 
 
 @pytest.fixture
-def shell(tmp_path_factory):
-    with closing(Shell(tmp_path_factory.mktemp("outputs"), [])) as opened:
+def backend():
+    return "auto"
+
+
+@pytest.fixture
+def shell(tmp_path, tmp_path_factory, backend):
+    state, config = tmp_path_factory.mktemp("state"), Config(sandbox=SandboxConfig(backend))
+    with (
+        closing(Sandbox(Project(tmp_path, tmp_path), state, config, False, Secrets())) as sandbox,
+        closing(Shell(sandbox, state / "outputs", print)) as opened,
+    ):
         yield opened
 
 
 @pytest.fixture
 def use(tmp_path, shell):
     """Calls a tool in tmp_path, with 3,000 characters of room for its output."""
-    context = Context(tmp_path, shell, Deadline(), lambda event: None, 3000, images=False, wrote=lambda path: None)
+    grants = Grants(shell.sandbox, Approvals(None, print), print)
+    gate = Gate(shell, Rules(PermissionsConfig(), ()), grants, (), None)
+    context = Context(tmp_path, shell, gate, Deadline(), lambda event: None, 3000, False, lambda path: None)
     toolbox = Toolbox(BUILT_IN, context)
     return lambda name, /, **arguments: toolbox.run(ToolCall("id", name, arguments))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from hames.agent.caller import CONTEXT_ADVICE, Caller
-from hames.agent.mode import Mode
+from hames.agent.mode import Voice
 from hames.agent.prompt import prompt
 from hames.agent.repetition import CallWatch, RunawayTextError
 from hames.core.events import Reply, RequestFailed, ToolCall, ToolResult, ToolStarted, UserMessage
@@ -20,7 +20,7 @@ class Loop:
     def __init__(
         self,
         session: Session,
-        mode: Mode,
+        mode: Voice,
         caller: Caller,
         toolbox: Toolbox,
         max_turns: int,

@@ -9,17 +9,10 @@ from hames.core.brief import Brief
 from hames.core.events import CheckFinished, Prefix, Reply, Shape, ToolResult, UserMessage
 from hames.core.project import Project
 from hames.tools.base import Tool
-from hames.tools.toolbox import BUILT_IN
 
 
-class Mode(Protocol):
-    tools: Sequence[Tool]
-    claims_allowed: int  # how often the checks may fail before the run has stalled
-    checks_first: bool
-
-    def prefix(self, instructions: str) -> Prefix: ...
-
-    def opening(self, failures: list[CheckFinished]) -> UserMessage: ...
+class Voice(Protocol):
+    """What the loop needs of a mode."""
 
     def shape(self) -> Shape | None: ...
 
@@ -29,20 +22,33 @@ class Mode(Protocol):
     def is_claim(self, results: list[ToolResult]) -> bool:
         """Whether the checks should run after these results, though the model has not said that it is done."""
 
-    def after_checks(self, failures: list[CheckFinished]) -> UserMessage | None:
-        """What the model is told next. With no failures, None lets the run end."""
-
     def answer(self, reply: Reply) -> str: ...
 
 
-class FreeMode:
-    """The model gets the five tools and decides for itself."""
+class Mode(Voice, Protocol):
+    tools: Sequence[Tool]
+    claims_allowed: int  # how often the checks may fail before the run has stalled
+    checks_first: bool
 
-    tools: Sequence[Tool] = BUILT_IN
+    def prefix(self, instructions: str) -> Prefix: ...
+
+    def opening(self, failures: list[CheckFinished]) -> UserMessage: ...
+
+    def after_checks(self, failures: list[CheckFinished]) -> UserMessage | None:
+        """What the model is told next. With no failures, None lets the run end."""
+
+    def objection(self, text: str) -> UserMessage:
+        """How the model hears that its claim passed the checks, and was turned down all the same."""
+
+
+class FreeMode:
+    """The model gets the tools and decides for itself."""
+
     claims_allowed = 4
     checks_first = False
 
-    def __init__(self, project: Project, brief: Brief) -> None:
+    def __init__(self, project: Project, brief: Brief, tools: Sequence[Tool]) -> None:
+        self.tools = tools
         self._project = project
         self._brief = brief
 
@@ -53,7 +59,10 @@ class FreeMode:
     def opening(self, failures: list[CheckFinished]) -> UserMessage:
         brief = self._brief
         goals = ", ".join(f"`{check.command}`" for check in brief.checks if check.goal)
-        return UserMessage(prompt("checks", task=brief.task, commands=goals) if goals else brief.task, "user")
+        parts = [prompt("checks", task=brief.task, commands=goals) if goals else brief.task]
+        parts += [prompt("scope", patterns=", ".join(brief.scope))] * bool(brief.scope)
+        parts += [prompt("read_only")] * brief.read_only
+        return UserMessage("\n\n".join(parts), "user")
 
     def shape(self) -> None:
         return None
@@ -67,6 +76,9 @@ class FreeMode:
     def after_checks(self, failures: list[CheckFinished]) -> UserMessage | None:
         report = "\n\n".join(describe_failure(failure, failure.output) for failure in failures)
         return UserMessage(prompt("check_failed", failures=report), "harness") if failures else None
+
+    def objection(self, text: str) -> UserMessage:
+        return UserMessage(prompt("check_failed", failures=text), "harness")
 
     def answer(self, reply: Reply) -> str:
         return reply.text.strip()

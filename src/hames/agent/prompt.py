@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from hames.config.policy_files import INSTRUCTION_FILES
 from hames.core.events import CheckFinished
 from hames.core.project import Project
 from hames.core.text import clean
 
-INSTRUCTION_FILES = ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md")
 MAX_INSTRUCTION_CHARACTERS = 32_000
 
 
@@ -22,11 +22,16 @@ def describe_failure(check: CheckFinished, output: str) -> str:
     return f"`{check.result.command}` {ending}:\n```\n{output.strip()}\n```"
 
 
-def instructions(project: Project, user_folder: Path, limit: int, notice: Callable[[str], None]) -> str:
+def instructions(
+    project: Project, user_folder: Path, limit: int, notice: Callable[[str], None], may_read: Callable[[Path], bool]
+) -> str:
     """One file per folder, the most specific last. If they don't fit, the least specific is cut first."""
     sections: list[str] = []
     for path in reversed(list(_instruction_files(project, user_folder))):
         name = path.relative_to(project.root) if path.is_relative_to(project.root) else path
+        if path.parent != user_folder and not may_read(path):
+            notice(f"{name} was not loaded: it links to a secret, or out of the project. See --allow-read.")
+            continue
         if not limit:
             notice(f"{name} was not loaded: the other instructions left no room. Shorten them.")
             continue
@@ -48,8 +53,7 @@ def instructions(project: Project, user_folder: Path, limit: int, notice: Callab
 
 
 def _instruction_files(project: Project, user_folder: Path) -> Iterator[Path]:
-    inside = [folder for folder in (project.start, *project.start.parents) if folder.is_relative_to(project.root)]
-    for folder in dict.fromkeys([user_folder, *reversed(inside)]):
+    for folder in dict.fromkeys([user_folder, *project.folders]):
         candidates = (folder / name for name in INSTRUCTION_FILES)
         if path := next((path for path in candidates if path.is_file() and path.stat().st_size), None):
             yield path

@@ -3,7 +3,7 @@ import sys
 
 import click
 
-from hames.cli.output import print_json, write
+from hames.cli.output import json_option, print_json, write
 from hames.config.paths import state_folder
 from hames.core.errors import HamesError
 from hames.core.text import count, printable
@@ -14,7 +14,7 @@ from hames.ledger.store import Ledger
 @click.command()
 @click.argument("seat", required=False)
 @click.option("--reset", is_flag=True, help="Forget the failures, and allow calls again.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@json_option
 def breaker(seat: str | None, reset: bool, as_json: bool) -> int:
     """Show the seats whose provider is failing, or reset them.
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from hames.cli.output import write
-from hames.cli.run import json_option, seat_option, work
+from hames.cli.output import json_option, write
+from hames.cli.run import seat_option, work
 from hames.runner.options import Options
 
 TASK = "Fix the failing test."

@@ -12,11 +12,11 @@ import click
 
 from hames.cli.output import lost_output, print_json, replace_closed_streams, write
 from hames.core.errors import HamesError, UsageError
-from hames.core.outcome import EXIT_INTERRUPTED
+from hames.core.outcome import EXIT_INTERRUPTED, Ending
 from hames.core.text import clean, one_line, printable, suggestion
 from hames.core.version import VERSION
 
-COMMANDS = ["run", "demo", "breaker"]
+COMMANDS = ["run", "undo", "trust", "config", "breaker", "demo"]
 
 
 class LazyGroup(click.Group):
@@ -59,6 +59,10 @@ def main() -> NoReturn:
         _fail(error.code, error.message, error.exit_code)
     except click.UsageError as error:
         _fail("bad_usage", _explained(error), UsageError.exit_code)
+    except Ending as ending:  # outside a run, such as a snapshot that fails in undo
+        _fail(ending.cause, ending.reason, 1)
+    except OSError as error:
+        _fail("system_error", f"Can't use {error.filename or 'a file'}: {error.strerror or error}.", 1)
     except (click.Abort, KeyboardInterrupt):
         _fail("interrupted", "Interrupted.", EXIT_INTERRUPTED)
     except Exception as error:

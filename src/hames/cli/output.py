@@ -1,10 +1,16 @@
 import errno
 import os
 import sys
-from typing import TextIO
+from typing import Any, TextIO
 
+import click
 import msgspec
 
+from hames.core.text import printable
+
+DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
 lost_output: list[OSError] = []  # reported once the command is over
 
 
@@ -35,3 +41,19 @@ def print_json(value: object) -> None:
 
 def is_terminal(stream: TextIO) -> bool:
     return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def styled(stream: TextIO, text: str, **style: Any) -> str:
+    coloured = style and is_terminal(stream) and not os.environ.get("NO_COLOR")
+    return click.style(printable(text), **style) if coloured else printable(text)
+
+
+def write_line(stream: TextIO, text: str = "", **style: Any) -> None:
+    write(stream, styled(stream, text, **style) + "\n")
+
+
+def write_diff(stream: TextIO, patch: str) -> None:
+    for line in patch.removesuffix("\n").split("\n") if patch else ():
+        header = line.startswith(("diff --git ", "index ", "--- ", "+++ "))
+        colour = None if header else DIFF_COLOURS.get(line[:1])
+        write_line(stream, line.removesuffix("\r"), fg=colour, bold=header or None)

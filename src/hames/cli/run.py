@@ -3,19 +3,20 @@ import select
 import stat
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
-from hames.cli.output import is_terminal, print_json, write
+from hames.cli.approve import has_person
+from hames.cli.output import is_terminal, json_option, print_json, write
 from hames.cli.screen import Screen
+from hames.config.schema import Backend
 from hames.core.text import decode
 from hames.runner.options import DEFAULT_MAX_TURNS, MAX_TASK_CHARACTERS, Options
 
 PATIENCE_SECONDS = 2
 
 seat_option = click.option("--seat", metavar="NAME", help="A seat from your config, a provider, or provider/model.")
-json_option = click.option("--json", "as_json", is_flag=True, help="Print the outcome as one JSON object.")
 
 
 @click.command()
@@ -29,6 +30,25 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print the ou
 @click.option("--max-turns", metavar="N", type=int, help=f"Limit the model's turns.  [default: {DEFAULT_MAX_TURNS}]")
 @click.option("--max-usd", metavar="X", type=float, help="Stop before the run could cost more than this.")
 @click.option("--max-seconds", metavar="N", type=float, help="Limit the run's time, checks included.")
+@click.option("--scope", metavar="GLOB", multiple=True, help="Change only the files that match. Can be repeated.")
+@click.option("--read-only", is_flag=True, help="Change nothing in the project.")
+@click.option("--review", is_flag=True, help="Have a second agent try to break the result.")
+@click.option("--allow-test-changes", is_flag=True, help="Accept a pass that needs changed tests.")
+@click.option("--worktree", is_flag=True, help="Work in a new git worktree, on a new branch.")
+@click.option("--trust-project", is_flag=True, help="Trust the project's config for this run.")
+@click.option("--allow", metavar="RULE", multiple=True, help="Approve the commands that start with these words.")
+@click.option("--allow-host", "allow_hosts", metavar="HOST", multiple=True, help="Grant a host, or `registries`.")
+@click.option(
+    "--allow-port",
+    "allow_ports",
+    metavar="N",
+    type=click.IntRange(1, 65535),
+    multiple=True,
+    help="Grant a port on this machine.",
+)
+@click.option("--allow-read", metavar="PATH", multiple=True, help="Grant reading a file or folder.")
+@click.option("--allow-write", metavar="PATH", multiple=True, help="Grant writing to a file or folder.")
+@click.option("--sandbox", type=click.Choice(get_args(Backend)), help="The sandbox's backend.  [default: auto]")
 @json_option
 def run(task: str, as_json: bool, **flags: Any) -> int:
     """Work a task in this project, and run the checks.
@@ -38,6 +58,7 @@ def run(task: str, as_json: bool, **flags: Any) -> int:
     \b
       hames run "fix the failing test" --check "pytest -q"
       git diff | hames run "is this change safe?"
+      hames run "upgrade requests" --allow-host registries --scope "requirements*" --review
       hames run --continue
     """
     joined = "\n\n".join(part for part in (task, _piped_input()) if part.strip())
@@ -48,7 +69,7 @@ def work(options: Options, as_json: bool) -> int:
     from hames.runner.start import perform
 
     screen = Screen(sys.stderr if as_json else sys.stdout)
-    outcome = perform(options, screen.show)
+    outcome = perform(options, screen.show, screen.ask if has_person() else None)
     screen.conclude(outcome)
     if as_json:
         print_json(outcome)

@@ -1,13 +1,11 @@
 """What a person sees of a run. Results go to stdout and progress to stderr."""
 
-import os
 import shutil
 import sys
 from typing import Any, TextIO
 
-import click
-
-from hames.cli.output import is_terminal, write
+from hames.cli.approve import confirm
+from hames.cli.output import is_terminal, styled, write, write_diff, write_line
 from hames.core import events
 from hames.core.outcome import Outcome, State
 from hames.core.text import count, one_line, printable
@@ -22,7 +20,6 @@ STATE_COLOURS: dict[State, str] = {
     "stalled": "red",
     "exhausted": "red",
 }
-DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 class Screen:
@@ -51,7 +48,10 @@ class Screen:
                 self._progress(f"  {lines[-1] if lines[-1].startswith('[') else lines[0]}", fg="yellow")
             case events.CheckStarted():
                 self._last_progress = 0
-                self._progress(f"> check {event.command}" + " (on the starting tree)" * event.on_starting_tree)
+                where = " (on the starting tree)" * event.on_starting_tree
+                self._progress(
+                    f"> check {event.command}{where}" + " (with the original tests)" * event.with_original_tests
+                )
             case events.CheckFinished():
                 self._check_outputs[event.result.command, event.result.tree] = event.output
                 self._progress(f"  {_check_status(event.result.exit_code)} in {event.seconds:.1f} s", dim=True)
@@ -61,13 +61,21 @@ class Screen:
                 self._progress(f"Retrying in {event.retry_in:.1f} s: {event.message}", fg="yellow")
             case events.Notice():
                 self._line(sys.stderr, event.text, dim=True)
-            case events.Diff():
+            case events.Reviewed():
+                self._progress(
+                    "  review passed" if event.review.passed else f"  review failed: {event.review.findings}"
+                )
+            case events.Diff(title=""):
                 self._patch = event.patch
+            case events.Diff():
+                self._line(sys.stderr, f"{event.title}:", bold=True)
+                self._diff(sys.stderr, event.patch, None)
 
     def conclude(self, outcome: Outcome) -> None:
         self._end_line()
         if self._patch:
-            self._diff()
+            self._line(self._results, "")
+            self._diff(self._results, self._patch, DIFF_LINES_ON_TERMINAL if is_terminal(self._results) else None)
         self._line(self._results, "")
         for check in outcome.checks:
             colour = "green" if check.passed else "red"
@@ -75,23 +83,33 @@ class Screen:
             if not check.passed:
                 for line in self._check_outputs[check.command, check.tree].rstrip().splitlines()[-FAILURE_LINES:]:
                     self._line(self._results, f"  {line}")
+        if review := outcome.review:
+            verdict, colour = ("passed", "green") if review.passed else ("failed", "red")
+            self._line(self._results, f"review {verdict}, on seat {review.seat}", fg=colour)
+            for line in () if review.passed else review.findings.splitlines():
+                self._line(self._results, f"  {line}")
+        for refusal in outcome.refused:
+            self._line(self._results, f"refused: {one_line(refusal.what, 400)}", fg="yellow")
+            self._line(self._results, f"  allow it with {refusal.allow_with}")
         proof = ("verified" if outcome.verified else "unverified") if outcome.state == "success" else None
         state = f"{outcome.state} ({proof})" if proof else outcome.state
         colour = "yellow" if proof == "unverified" else STATE_COLOURS[outcome.state]
         self._line(self._results, f"{state}: {one_line(outcome.reason, 2000)}", fg=colour, bold=True)
         self._line(self._results, _spend(outcome))
-        self._line(self._results, f"seat {outcome.seat}; session {outcome.session}")
+        self._line(self._results, f"seat {outcome.seat}; sandbox {outcome.sandbox}; session {outcome.session}")
+        if outcome.worktree:
+            self._line(self._results, f"worktree {outcome.worktree}")
 
-    def _diff(self) -> None:
-        lines = self._patch.removesuffix("\n").split("\n")
-        shown = lines[:DIFF_LINES_ON_TERMINAL] if is_terminal(self._results) else lines
-        self._line(self._results, "")
-        for line in shown:
-            header = line.startswith(("diff --git ", "index ", "--- ", "+++ "))
-            colour = None if header else DIFF_COLOURS.get(line[:1])
-            self._line(self._results, line.removesuffix("\r"), fg=colour, bold=header or None)
+    def ask(self, question: str) -> bool:
+        self._end_line()
+        return confirm(question)
+
+    def _diff(self, stream: TextIO, patch: str, limit: int | None) -> None:
+        lines = patch.removesuffix("\n").split("\n")
+        shown = lines[:limit]
+        write_diff(stream, "\n".join(shown))
         if len(shown) < len(lines):
-            self._line(self._results, f"… {count(len(lines) - len(shown), 'more line')} of the diff", dim=True)
+            self._line(stream, f"… {count(len(lines) - len(shown), 'more line')} of the diff", dim=True)
 
     def _still_running(self, event: events.StillRunning) -> None:
         text = f"running for {event.seconds:.0f} s  {event.last_line}"
@@ -110,7 +128,7 @@ class Screen:
     def _status(self, text: str) -> None:
         """One line that the next output overwrites."""
         if is_terminal(sys.stderr) and not self._open_line:
-            write(sys.stderr, "\r\x1b[K" + _styled(sys.stderr, _fitted(f"  … {text}"), dim=True))
+            write(sys.stderr, "\r\x1b[K" + styled(sys.stderr, _fitted(f"  … {text}"), dim=True))
             self._status_shown = True
 
     def _progress(self, text: str, **style: Any) -> None:
@@ -118,7 +136,7 @@ class Screen:
 
     def _line(self, stream: TextIO, text: str, **style: Any) -> None:
         self._end_line()
-        write(stream, _styled(stream, text, **style) + "\n")
+        write_line(stream, text, **style)
 
     def _end_line(self) -> None:
         self._clear_status()
@@ -130,11 +148,6 @@ class Screen:
         if self._status_shown:
             write(sys.stderr, "\r\x1b[K")
             self._status_shown = False
-
-
-def _styled(stream: TextIO, text: str, **style: Any) -> str:
-    coloured = style and is_terminal(stream) and not os.environ.get("NO_COLOR")
-    return click.style(printable(text), **style) if coloured else printable(text)
 
 
 def _fitted(text: str) -> str:

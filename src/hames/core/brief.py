@@ -1,7 +1,7 @@
 import math
 import time
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from hames.core.outcome import Ending
 
@@ -32,6 +32,10 @@ class Brief(Struct, frozen=True):
     limits: Limits
     require_verified: bool = False
     no_check: bool = False
+    scope: list[str] = field(default_factory=list)  # patterns from the project's top; none means anywhere
+    allow_test_changes: bool = False
+    review: bool = False
+    read_only: bool = False
 
 
 class Deadline:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct, field
 
 from hames.core.brief import Brief
-from hames.core.outcome import CheckResult, Outcome
+from hames.core.outcome import CheckResult, Outcome, Review
 from hames.core.seat import Wire
 from hames.core.usage import Usage
 
@@ -72,7 +72,7 @@ class RunStarted(Record, frozen=True, tag="run"):
 
 
 class TreeSaved(Record, frozen=True, tag="tree"):
-    moment: Literal["start", "claim", "checked", "end"]
+    moment: Literal["start", "checkpoint", "claim", "checked", "end"]
     tree: str
 
 
@@ -127,12 +127,25 @@ class Rewound(Record, frozen=True, tag="rewound"):
 class CheckStarted(Record, frozen=True, tag="check"):
     command: str
     on_starting_tree: bool = False
+    with_original_tests: bool = False
 
 
 class CheckFinished(Record, frozen=True, tag="check_result"):
     result: CheckResult
     output: str
     seconds: float
+
+
+class Asked(Record, frozen=True, tag="ask"):
+    what: str
+    allow_with: str
+    granted: bool
+
+
+class Reviewed(Record, frozen=True, tag="review"):
+    review: Review
+    tree: str
+    log: str  # the id of the reviewer's own log
 
 
 class Notice(Record, frozen=True, tag="notice"):
@@ -155,6 +168,7 @@ class StillRunning(Struct, frozen=True):
 
 class Diff(Struct, frozen=True):
     patch: str
+    title: str = ""  # with one, it is shown at once; without, it is the run's own diff
 
 
 Message = UserMessage | Reply | ToolResult
@@ -171,8 +185,11 @@ Event = (
     | Rewound
     | CheckStarted
     | CheckFinished
+    | Asked
+    | Reviewed
     | Notice
     | RunEnded
 )
 Progress = TextDelta | StillRunning | Diff
 Listener = Callable[[Event | Progress], None]
+Approver = Callable[[str], bool]  # puts a question to a person

@@ -1,6 +1,7 @@
 import contextlib
 import fcntl
 import os
+import shutil
 import stat
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,21 +19,63 @@ def private_opener(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    """Replace a file whole or not at all, keeping its mode and owner."""
-    draft = path.with_name(f".hames-{os.urandom(4).hex()}.tmp")
+def write_atomically(path: Path, data: bytes, mode: int | None = None) -> None:
+    """Replace a file whole or not at all, keeping its mode and owner. No part of `path` may be a symlink."""
+    draft = f".hames-{os.urandom(4).hex()}.tmp"
+    with real_folder(path.parent) as folder:
+        try:
+            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=folder), "wb") as file:
+                with contextlib.suppress(FileNotFoundError):
+                    before = os.lstat(path.name, dir_fd=folder)
+                    with contextlib.suppress(OSError):  # only root may give a file away
+                        os.fchown(file.fileno(), before.st_uid, before.st_gid)
+                    os.fchmod(file.fileno(), stat.S_IMODE(before.st_mode))
+                if mode is not None:
+                    os.fchmod(file.fileno(), mode)
+                file.write(data)
+            os.replace(draft, path.name, src_dir_fd=folder, dst_dir_fd=folder)
+        finally:
+            with contextlib.suppress(OSError):  # it was moved into place, or never made
+                os.unlink(draft, dir_fd=folder)
+
+
+@contextlib.contextmanager
+def real_folder(path: Path, create: bool = False) -> Iterator[int]:
+    """Opens a resolved path through no symlink, so that a background job can't swap one in after it was judged."""
+    flags = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
+    folder = os.open("/", flags)
     try:
-        with draft.open("xb") as file:
-            with contextlib.suppress(FileNotFoundError):
-                before = path.stat()
-                with contextlib.suppress(OSError):  # only root may give a file away
-                    os.fchown(file.fileno(), before.st_uid, before.st_gid)
-                os.fchmod(file.fileno(), stat.S_IMODE(before.st_mode))
-            file.write(data)
-        draft.replace(path)
+        for name in path.parts[1:]:
+            if create:
+                with contextlib.suppress(FileExistsError):
+                    os.mkdir(name, dir_fd=folder)
+            folder, parent = os.open(name, flags, dir_fd=folder), folder
+            os.close(parent)
+        yield folder
     finally:
-        with contextlib.suppress(OSError):  # it was moved into place, or never made
-            draft.unlink()
+        os.close(folder)
+
+
+def real_opener(path: str | Path, flags: int) -> int:
+    """For `open`: follows no symlink, and doesn't wait at a pipe."""
+    with real_folder(Path(path).parent) as folder:
+        return os.open(Path(path).name or ".", flags | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+
+
+def read_real(path: Path) -> bytes:
+    with open(path, "rb", opener=real_opener) as file:
+        return file.read() or b""
+
+
+def remove_folder(path: Path) -> None:
+    """Whatever modes a command left in it."""
+    shutil.rmtree(path, ignore_errors=True)
+    if path.exists():
+        for _, folders, _, descriptor in os.fwalk(path):
+            for name in folders:
+                with contextlib.suppress(OSError, ValueError, NotImplementedError):
+                    os.chmod(name, 0o700, dir_fd=descriptor, follow_symlinks=False)
+        shutil.rmtree(path, ignore_errors=True)
 
 
 def try_lock(descriptor: int) -> bool:

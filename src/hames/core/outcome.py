@@ -1,6 +1,6 @@
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from hames.core.usage import Usage
 
@@ -17,11 +17,17 @@ STATE_BY_CAUSE: dict[str, State] = {
     "check_cannot_start": "blocked",
     "check_already_failing": "blocked",
     "verification_required": "blocked",
+    "permission_refused": "blocked",
+    "untrusted_checks": "blocked",
+    "tests_weakened": "blocked",
+    "sandbox_failed": "blocked",
     "interrupted": "blocked",
     "snapshot_failed": "blocked",
     "system_error": "blocked",
     "loop": "stalled",
     "checks_failed": "stalled",
+    "out_of_scope": "stalled",
+    "review_failed": "stalled",
     "turn_limit": "exhausted",
     "time_limit": "exhausted",
     "cost_limit": "exhausted",
@@ -54,6 +60,19 @@ class CheckResult(Struct, frozen=True):
         return self.exit_code == 0
 
 
+class Refusal(Struct, frozen=True):
+    """Something that needed approval and did not get it, and the flag that would allow it."""
+
+    what: str
+    allow_with: str
+
+
+class Review(Struct, frozen=True):
+    seat: str
+    passed: bool
+    findings: str
+
+
 class Outcome(Struct, frozen=True, kw_only=True):
     """How a run ended. An unknown value is None."""
 
@@ -72,6 +91,10 @@ class Outcome(Struct, frozen=True, kw_only=True):
     cost_usd: float | None
     unpriced_requests: int
     requests_without_usage: int
+    sandbox: str | None = None
+    refused: list[Refusal] = field(default_factory=list)
+    review: Review | None = None
+    worktree: str | None = None
 
     @property
     def exit_code(self) -> int:

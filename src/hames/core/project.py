@@ -19,6 +19,11 @@ class Project(Struct, frozen=True):
         return cls(next((folder for folder in (start, *start.parents) if is_repository(folder)), start), start)
 
     @property
+    def folders(self) -> list[Path]:
+        """From the top down to where the user is."""
+        return [folder for folder in (*reversed(self.start.parents), self.start) if folder.is_relative_to(self.root)]
+
+    @property
     def key(self) -> str:
         """Names this project's folders in the state folder."""
         return hashlib.sha256(os.fsencode(self.root)).hexdigest()[:16]

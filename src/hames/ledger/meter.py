@@ -48,8 +48,10 @@ def require_price(seat: Seat, state: Path) -> None:
 
 
 class Meter:
-    def __init__(self, ledger: Ledger, account: Account, seat: Seat, state: Path, limits: Limits) -> None:
-        self.totals = Totals()
+    def __init__(
+        self, ledger: Ledger, account: Account, seat: Seat, state: Path, limits: Limits, totals: Totals | None = None
+    ) -> None:
+        self.totals = totals or Totals()  # a reviewer adds to the worker's
         self._ledger = ledger
         self._account = account
         self._seat = seat

@@ -87,7 +87,7 @@ def is_loopback(url: str) -> bool:
 
 
 def _pool_for(url: str) -> urllib3.PoolManager:
-    proxy = None if is_loopback(url) else _proxy_for(url)
+    proxy = None if is_loopback(url) else proxy_for(url)
     if not proxy:
         return urllib3.PoolManager()
     try:
@@ -99,7 +99,7 @@ def _pool_for(url: str) -> urllib3.PoolManager:
         raise UsageError("bad_proxy", message) from None
 
 
-def _proxy_for(url: str) -> str | None:
+def proxy_for(url: str) -> str | None:
     if not any(name.lower().endswith("_proxy") for name in os.environ):
         return None
     from urllib.request import getproxies, proxy_bypass

@@ -1,15 +1,18 @@
 """What a caller asked for, and the brief that follows from it."""
 
 import math
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
-from hames.config.schema import Config
+from hames.config.hosts import host_problem
+from hames.config.schema import Backend, Config, Port, SandboxConfig
 from hames.core.brief import Brief, Check, Limits
 from hames.core.errors import UsageError
+from hames.core.globs import from_top, matching
 from hames.core.project import Project
 from hames.core.text import clean
 
@@ -30,6 +33,24 @@ class Options(Struct, frozen=True, kw_only=True):
     max_turns: int | None = None
     max_usd: float | None = None
     max_seconds: float | None = None
+    scope: Sequence[str] = ()
+    read_only: bool = False
+    allow_test_changes: bool = False
+    review: bool = False
+    worktree: bool = False
+    trust_project: bool = False
+    sandbox: Backend | None = None
+    allow: Sequence[str] = ()
+    allow_hosts: Sequence[str] = ()
+    allow_ports: Sequence[Port] = ()
+    allow_read: Sequence[str] = ()
+    allow_write: Sequence[str] = ()
+
+    @property
+    def grants(self) -> SandboxConfig:
+        return SandboxConfig(
+            hosts=[*self.allow_hosts], ports=[*self.allow_ports], read=[*self.allow_read], write=[*self.allow_write]
+        )
 
     @property
     def resuming(self) -> bool:
@@ -64,18 +85,36 @@ def _problem(options: Options) -> str | None:
         return f"--max-seconds must be above 0, and at most {MAX_SECONDS}."
     if not options.folder.is_dir():
         return f"{options.folder} is not a folder."
-    return None
+    return _guard_problem(options)
 
 
-def make_brief(options: Options, config: Config, project: Project, inherited: Brief | None) -> Brief:
-    """A resumed run keeps the goal that it inherits. Limits are always this run's own."""
+def _guard_problem(options: Options) -> str | None:
+    if options.worktree and options.resuming:
+        return "--worktree starts a new session. To go on with one, run from its worktree's folder."
+    if options.read_only and options.allow_write:
+        return "Give --read-only or --allow-write, not both."
+    if not all(text.strip() for text in (*options.scope, *options.allow, *options.allow_read, *options.allow_write)):
+        return "--scope, --allow, --allow-read and --allow-write can't be empty."
+    for name in (*options.allow_read, *options.allow_write):
+        if not os.path.exists(options.folder / os.path.expanduser(name)):
+            return f"{name} can't be granted, since it does not exist. Create it, or grant its folder."
+    return next(filter(None, map(host_problem, options.allow_hosts)), None)
+
+
+def make_brief(
+    options: Options, config: Config, project: Project, checks_folder: Path, inherited: Brief | None
+) -> Brief:
+    """A resumed run keeps the goal and the restrictions that it inherits. Limits are always this run's own."""
     if options.checks or options.no_check:
         folder = clean(str(project.start.relative_to(project.root)))
         checks = [Check(clean(command), folder, goal=True) for command in options.checks]
     elif inherited and (inherited.no_check or any(check.goal for check in inherited.checks)):
         checks = inherited.checks
     else:
-        checks = [Check(command, ".", goal=False) for command in config.checks]
+        folder = clean(str(checks_folder.relative_to(project.root)))
+        checks = [Check(command, folder, goal=False) for command in config.checks]
+    scope = [clean(from_top(pattern.strip(), project)) for pattern in options.scope]
+    matching([*scope, *config.review.critical], [])  # a bad pattern is refused now, not after the work
     budget = config.budget
     run_usd = budget.run_usd if options.max_usd is None else options.max_usd
     return Brief(
@@ -84,4 +123,8 @@ def make_brief(options: Options, config: Config, project: Project, inherited: Br
         Limits(options.max_turns or DEFAULT_MAX_TURNS, run_usd, options.max_seconds, budget.day_usd, budget.month_usd),
         options.require_verified or bool(inherited and inherited.require_verified and not options.no_check),
         no_check=not checks and (options.no_check or bool(inherited and inherited.no_check)),
+        scope=scope or (inherited.scope if inherited else []),
+        allow_test_changes=options.allow_test_changes or bool(inherited and inherited.allow_test_changes),
+        review=options.review or bool(inherited and inherited.review),
+        read_only=options.read_only or config.permissions.read_only or bool(inherited and inherited.read_only),
     )

@@ -1,93 +1,71 @@
-"""One brief, worked to its outcome: brief -> worker -> checks -> outcome."""
+"""One brief, worked to its outcome: brief -> worker -> checks -> scrutiny -> outcome."""
 
 import contextlib
 import sqlite3
 from collections.abc import Callable
-from pathlib import Path
 
-from msgspec import Struct
 from msgspec.structs import asdict
 
-from hames.agent.caller import Caller
 from hames.agent.loop import Loop
 from hames.agent.mode import FreeMode, Mode
-from hames.agent.prompt import MAX_INSTRUCTION_CHARACTERS, instructions, prompt
-from hames.config.paths import config_file
-from hames.config.schema import Config
+from hames.agent.prompt import prompt
 from hames.core.brief import Deadline
 from hames.core.events import Diff, Reply, RunEnded, RunStarted, UserMessage
 from hames.core.outcome import Ending, Outcome
-from hames.core.project import Project
+from hames.core.seat import Seat
 from hames.core.text import clean, listed
-from hames.ledger.breaker import Breaker
-from hames.ledger.meter import Meter
-from hames.ledger.store import Account, Ledger
-from hames.models.client import Client
+from hames.ledger.meter import Totals
+from hames.runner.scrutiny import Scrutiny
 from hames.runner.verdict import Verifier
-from hames.sessions.session import Session
-from hames.tools.base import Context
-from hames.tools.toolbox import Toolbox
+from hames.runner.workshop import AGENT, Tab, Workshop, load_instructions, make_loop, output_limit
 from hames.workspace.changes import Changes
 from hames.workspace.checks import CheckRunner
-from hames.workspace.shell import Shell
-from hames.workspace.snapshots import Snapshots
-
-AGENT = "hames"
-MAX_OUTPUT_CHARACTERS = 24_000
-
-
-class Workshop(Struct, frozen=True):
-    """What lasts for a whole session."""
-
-    project: Project
-    state: Path
-    config: Config
-    session: Session
-    shell: Shell
-    snapshots: Snapshots
-    ledger: Ledger
+from hames.workspace.gate import Gate
+from hames.workspace.history import Journal
+from hames.workspace.irreplaceable import Irreplaceable
 
 
 class Run:
-    def __init__(self, shop: Workshop, started: RunStarted, client: Client, *, has_task: bool) -> None:
-        self._project, self._session, self._seat = shop.project, shop.session, client.seat
-        self._started = started
+    def __init__(self, shop: Workshop, started: RunStarted, seat: Seat, reviewer: Seat, *, has_task: bool) -> None:
+        self._shop, self._session, self._seat = shop, shop.session, seat
         self._brief = brief = started.brief
         self._has_task = has_task
-        session, seat, limits = shop.session, client.seat, brief.limits
+        self._loop: Loop | None = None
+        session = shop.session
 
-        deadline = Deadline(limits.seconds)
-        # As many characters as the context has tokens is about a quarter of it.
-        output_limit = min(MAX_OUTPUT_CHARACTERS, seat.context or MAX_OUTPUT_CHARACTERS)
-        self._changes = Changes(shop.snapshots, session.record, session.starting_tree if started.continues else None)
+        self._tab = tab = Tab(session.id, started, Deadline(brief.limits.seconds), Totals())
+        journal = Journal(shop.history, session.id, started.id, session.secrets.redact(brief.task))
+        earlier_start = session.starting_tree if started.continues else None
+        self._changes = changes = Changes(shop.snapshots, session.record, earlier_start, journal)
+        irreplaceable = None if brief.read_only else Irreplaceable(shop.shell.sandbox, changes)
+        self._gate = Gate(shop.shell, shop.rules, shop.grants, brief.scope, irreplaceable)
         self._checks = checks = CheckRunner(
-            shop.project.root,
             shop.shell,
+            shop.grants,
             session.record,
             session.show,
-            deadline,
+            tab.deadline,
             shop.config.check_timeout,
-            output_limit,
+            output_limit(seat),
         )
-        self._verifier = Verifier(brief, self._changes, checks)
-
-        project_name = clean(str(shop.project.root))
-        account = Account(AGENT, session.id, self._started.id, project_name, seat.name, seat.provider, seat.model)
-        self._meter = Meter(shop.ledger, account, seat, shop.state, limits)
+        self._verifier = Verifier(brief, changes, checks)
+        self._scrutiny = Scrutiny(shop, tab, changes, checks, reviewer)
         self._mode = self._choose_mode()
-        caller = Caller(client, self._meter, Breaker(shop.ledger, seat), session, shop.state, deadline)
-        context = Context(
-            shop.project.start, shop.shell, deadline, session.show, output_limit, seat.images, self._changes.note_write
-        )
-        toolbox = Toolbox(self._mode.tools, context)
-        self._loop = Loop(session, self._mode, caller, toolbox, limits.turns, self._changes.starting_tree)
 
-    def complete(self) -> Outcome:
-        """However the work ends, the outcome is made and logged."""
-        ending = self._attempt(self._work)
+    def complete(self, obstacle: Ending | None = None, after: Callable[[], None] = lambda: None) -> Outcome:
+        """However the work ends, the outcome is made and logged. With an `obstacle`, it never begins."""
+        ending = self._attempt(lambda: self._work(obstacle))
         assert ending
-        changed = None if self._attempt(lambda: self._settle(ending)) else [clean(p) for p in self._changes.paths]
-        evidence = self._verifier.evidence
+        changed: list[str] | None = []
+        if not obstacle:
+            trouble = self._attempt(lambda: self._settle(ending, after))
+            changed = None if trouble else [clean(path) for path in self._changes.paths]
+            if trouble and trouble.cause != ending.cause:
+                self._attempt(lambda: self._session.notice(f"The last snapshot failed, so undo may too: {trouble}"))
+        return self._conclude(self._after_refusals(ending), changed)
+
+    def _conclude(self, ending: Ending, changed: list[str] | None) -> Outcome:
+        evidence, shop = [check.result for check in self._verifier.evidence], self._shop
         outcome = Outcome(
             session=self._session.id,
             agent=AGENT,
@@ -95,66 +73,111 @@ class Run:
             state=ending.state,
             cause=ending.cause,
             verified=ending.state in ("success", "no-op") and bool(evidence),
-            reason=clean(ending.reason),
-            answer=self._loop.answer,
+            reason=self._session.secrets.redact(clean(ending.reason)),
+            answer=self._loop.answer if self._loop else "",
             changed=changed,
             checks=evidence,
-            **asdict(self._meter.totals.final()),
+            sandbox=shop.shell.sandbox.backend.name,
+            refused=shop.grants.approvals.refused,
+            review=self._scrutiny.review,
+            worktree=clean(str(shop.project.root)) if shop.project.root.parent == shop.state / "worktrees" else None,
+            **asdict(self._tab.totals.final()),
         )
         with contextlib.suppress(OSError):  # a full disk must not cost the caller the outcome too
             self._session.answer_open_calls()
             self._session.record(RunEnded(outcome))
         return outcome
 
-    def _work(self) -> None:
-        self._session.record(self._started)
-        self._changes.begin()
+    def _work(self, obstacle: Ending | None) -> None:
+        self._session.record(self._tab.run)
+        if obstacle:
+            raise obstacle
+        mode, changes = self._mode, self._changes
+        undone = self._news_of_undo()
+        changes.begin()
         for check in self._brief.checks:
             self._checks.warn_if_missing(check)
+        turns = self._brief.limits.turns
+        self._loop = make_loop(
+            self._shop,
+            self._tab,
+            self._seat,
+            mode,
+            mode.tools,
+            self._gate,
+            turns,
+            changes.starting_tree,
+            changes.note_write,
+        )
+        if undone:
+            self._session.record(UserMessage(prompt("undone", paths=listed(undone)), "harness"))
         self._open()
         failed_claims = 0
         while True:
             self._loop.work()
             failures = self._verifier.failures()
             failed_claims += bool(failures)
-            if message := self._mode.after_checks(failures):
+            if message := mode.after_checks(failures):
                 self._session.record(message)
             elif not failures:
-                raise self._verifier.accept()
-            if failed_claims == self._mode.claims_allowed:
+                if not (objection := self._scrutiny.objection(self._verifier.evidence)):
+                    raise self._verifier.accept()
+                self._session.record(mode.objection(objection))
+            if failed_claims == mode.claims_allowed:
                 raise self._verifier.reject(failures, failed_claims)
 
     def _open(self) -> None:
         conversation = self._session.conversation
-        switched = conversation.prefix is None or self._seat.guided == bool(conversation.prefix.tools)
+        offered = [] if self._seat.guided else [tool.spec.name for tool in self._mode.tools]
+        switched = conversation.prefix is None or offered != [tool.name for tool in conversation.prefix.tools]
         if switched:
-            limit = min(MAX_INSTRUCTION_CHARACTERS, self._seat.context or MAX_INSTRUCTION_CHARACTERS)
-            loaded = instructions(self._project, config_file().parent, limit, self._session.notice)
-            self._session.record(self._mode.prefix(loaded))
+            self._session.record(self._mode.prefix(load_instructions(self._shop, self._seat, self._gate)))
         if self._has_task or switched or self._mode.checks_first or not conversation.messages:
             failures = self._verifier.failures() if self._mode.checks_first and self._has_goal() else []
             self._session.record(self._mode.opening(failures))
         elif isinstance(last := conversation.messages[-1], Reply) and not last.calls:
             self._session.record(UserMessage(prompt("resume"), "harness"))
 
+    def _news_of_undo(self) -> list[str]:
+        """Otherwise the model would build on edits that are gone."""
+        history, paths = self._shop.history, []
+        for entry in history.entries(self._session.id) if self._session.conversation.messages else ():
+            if entry.undone and not entry.undone.told:
+                entry.undone.told = True
+                paths += entry.undone.paths
+                history.save(entry)
+        return paths
+
     def _has_goal(self) -> bool:
         return any(check.goal for check in self._brief.checks)
 
     def _choose_mode(self) -> Mode:
         if not self._seat.guided:
-            return FreeMode(self._project, self._brief)
+            return FreeMode(self._shop.project, self._brief, self._shop.tools)
         from hames.agent.guided.mode import GuidedMode
 
-        return GuidedMode(self._project, self._seat, self._session, self._changes, self._brief)
+        return GuidedMode(self._shop.project, self._seat, self._session, self._changes, self._gate, self._brief)
 
-    def _settle(self, ending: Ending) -> None:
+    def _settle(self, ending: Ending, after: Callable[[], None]) -> None:
         """An accepted claim was judged on the final tree. Any other ending may have left it anywhere."""
+        changes = self._changes
         if ending.state not in ("success", "no-op"):
-            self._changes.update("end")
-        if ignored := self._changes.ignored_writes:
-            self._session.notice(f"Also changed, but ignored by git and so not in the diff: {listed(ignored)}")
-        if self._changes.paths:
-            self._session.show(Diff(self._changes.patch()))
+            changes.update("end")
+        changes.journal.close(changes.snapshots.latest_state())
+        if ignored := changes.ignored_writes:
+            self._session.notice(f"Also changed, but ignored by git, so outside the diff and undo: {listed(ignored)}")
+        if changes.paths:
+            self._session.show(Diff(self._session.secrets.redact(changes.patch())))
+        after()
+
+    def _after_refusals(self, ending: Ending) -> Ending:
+        refused = self._shop.grants.approvals.refused
+        if not refused or ending.state not in ("no-op", "stalled"):
+            return ending
+        flags = " ".join(dict.fromkeys(one.allow_with for one in refused))
+        return Ending(
+            "permission_refused", f"{ending.reason} An ask was refused. To allow it: hames run --continue {flags}"
+        )
 
     def _attempt(self, step: Callable[[], None]) -> Ending | None:
         try:

@@ -4,7 +4,7 @@ import os
 
 from hames.core.brief import Brief, Check
 from hames.core.events import CheckFinished
-from hames.core.outcome import CheckResult, Ending
+from hames.core.outcome import Ending
 from hames.core.text import count, listed, one_line
 from hames.workspace.changes import Changes
 from hames.workspace.checks import CheckRunner
@@ -17,11 +17,11 @@ class Verifier:
         self._brief = brief
         self._changes = changes
         self._runner = runner
-        self._results_by_tree: dict[str, list[CheckResult]] = {}
+        self._results_by_tree: dict[str, list[CheckFinished]] = {}
         self._passed_at_start: set[Check] = set()
 
     @property
-    def evidence(self) -> list[CheckResult]:
+    def evidence(self) -> list[CheckFinished]:
         """The last checks that ran on the tree as it now is."""
         return self._results_by_tree.get(self._changes.tree, [])
 
@@ -60,7 +60,7 @@ class Verifier:
             return {}, False
         finished = {check: self._runner.run(check, self._changes.tree) for check in due}
         tree_moved = self._changes.absorb_checks()
-        self._results_by_tree[self._changes.tree] = [run.result for run in finished.values()]
+        self._results_by_tree[self._changes.tree] = list(finished.values())
         return {check: run for check, run in finished.items() if not run.result.passed}, tree_moved
 
     def _refuse_to_retry(self, check: Check, finished: CheckFinished) -> None:

@@ -2,22 +2,31 @@
 
 import glob
 import os
+from collections.abc import Callable
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from hames.core.errors import UsageError
 from hames.core.events import (
+    CheckFinished,
     Event,
     Listener,
     Notice,
+    Prefix,
     Reply,
+    RequestFailed,
     Resumed,
     RunEnded,
     RunStarted,
     SessionStarted,
+    ToolResult,
     TreeSaved,
+    UserMessage,
 )
 from hames.core.outcome import Outcome
 from hames.core.project import Project
+from hames.core.secrets import Secrets
 from hames.core.text import clean, count
 from hames.core.version import VERSION
 from hames.sessions.conversation import Conversation
@@ -29,6 +38,7 @@ class Session:
         self.id = path.stem
         self.show = show
         self.outputs = path.with_suffix("")  # the folder for output too long to send
+        self.secrets = Secrets()
         self.conversation = Conversation()
         self.last_run: RunStarted | None = None
         self.last_outcome: Outcome | None = None
@@ -36,8 +46,9 @@ class Session:
         self._log = Log(path)
 
     @classmethod
-    def create(cls, state: Path, project: Project, show: Listener) -> "Session":
-        session = cls(_folder(state, project) / f"{os.urandom(6).hex()}.jsonl", show)
+    def create(cls, state: Path, project: Project, show: Listener, subfolder: str = "") -> "Session":
+        """A session in a subfolder can't be resumed."""
+        session = cls(_folder(state, project) / subfolder / f"{os.urandom(6).hex()}.jsonl", show)
         session.record(SessionStarted(LOG_VERSION, session.id, clean(str(project.root)), VERSION))
         return session
 
@@ -52,6 +63,8 @@ class Session:
         return session
 
     def record(self, event: Event) -> None:
+        """Requests are built from what is recorded, so this is where known secrets leave both."""
+        event = _redacted(event, self.secrets.redact)
         self._log.append(event)
         self._apply(event)
         self.show(event)
@@ -118,6 +131,21 @@ def find_log(state: Path, project: Project, session: str) -> Path:
     if elsewhere and isinstance(start := next(read_events(elsewhere), None), SessionStarted):
         raise UsageError("no_session", f"Session {start.id} belongs to {start.project}. Resume it from there.")
     raise UsageError("no_session", f"There is no session '{session}'. Use --continue for this project's latest one.")
+
+
+def _redacted(event: Event, redact: Callable[[str], str]) -> Event:
+    match event:
+        case ToolResult() | UserMessage() | Notice():
+            return replace(event, text=redact(event.text))
+        case CheckFinished():
+            return replace(event, output=redact(event.output))
+        case RequestFailed():
+            return replace(event, message=redact(event.message))
+        case Prefix():
+            return replace(event, system=redact(event.system))
+        case RunStarted():
+            return replace(event, brief=replace(event.brief, task=redact(event.brief.task)))
+    return event
 
 
 def _folder(state: Path, project: Project) -> Path:

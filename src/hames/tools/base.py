@@ -9,7 +9,8 @@ from msgspec import Struct
 
 from hames.core.brief import Deadline
 from hames.core.events import Image, Json, Listener, ToolSpec
-from hames.core.files import write_atomically
+from hames.core.files import read_real, real_folder, write_atomically
+from hames.workspace.gate import Gate
 from hames.workspace.shell import Shell
 
 MAX_EDITABLE_BYTES = 16 * 2**20
@@ -26,16 +27,17 @@ class Arguments(Struct, frozen=True, forbid_unknown_fields=True):
 class Context(Struct, frozen=True):
     folder: Path
     shell: Shell
+    gate: Gate
     deadline: Deadline
     show: Listener
     output_limit: int
     images: bool
     wrote: Callable[[Path], None]
 
-    def resolve(self, path: str) -> Path:
+    def resolve(self, path: str, write: bool = False) -> Path:
         if not path or "\0" in path:
             raise ToolError("The path is empty or holds a NUL.")
-        return Path(os.path.realpath(self.folder / os.path.expanduser(path)))
+        return self.gate.path(Path(os.path.realpath(self.folder / os.path.expanduser(path))), path, write)
 
 
 class Output(Struct, frozen=True):
@@ -76,7 +78,7 @@ def load(path: Path, name: str) -> str:
     """A file's text, with bytes that are not UTF-8 held as surrogates so that `save` puts them back."""
     if require_regular_file(path, name) > MAX_EDITABLE_BYTES:
         raise ToolError(f"{name} is over {MAX_EDITABLE_BYTES // 2**20} MiB. Change it with bash.")
-    return path.read_bytes().decode("utf-8", "surrogateescape")
+    return read_real(path).decode("utf-8", "surrogateescape")
 
 
 def save(path: Path, name: str, text: str) -> None:
@@ -84,6 +86,5 @@ def save(path: Path, name: str, text: str) -> None:
         raise ToolError(f"{name} is read-only.")
     if name.endswith("/"):
         raise ToolError(f"{name} is a folder's name. Give a file's; its folders are made for it.")
-    if not path.parent.exists():
-        path.parent.mkdir(parents=True)
-    write_atomically(path, text.encode("utf-8", "surrogateescape"))
+    with real_folder(path.parent, create=True):
+        write_atomically(path, text.encode("utf-8", "surrogateescape"))

@@ -18,6 +18,7 @@ class BashArguments(Arguments, frozen=True):
 
 
 def bash(arguments: BashArguments, context: Context) -> Output:
+    context.gate.command(arguments.command, context.folder)
     timeout = min(arguments.timeout or DEFAULT_TIMEOUT, MAX_TIMEOUT)
     allowed = context.deadline.cap(BACKGROUND_GLANCE_SECONDS if arguments.background else timeout)
     with context.shell.start(arguments.command, context.folder, context.output_limit) as job:
@@ -27,6 +28,9 @@ def bash(arguments: BashArguments, context: Context) -> Output:
             job.detach()
             status = f"Running as process {job.pid} until the session ends. Its output goes to {job.capture.path}"
             return Output(_with_status(output, clean(status)))
+    notes, _ = context.gate.grants.after(arguments.command, output, job.exit_code != 0, context.folder)
+    for note in notes:
+        output = _with_status(output, note)
     if job.exit_code == 0:
         return Output(output or "(no output)")
     if job.exit_code is not None:

@@ -17,7 +17,7 @@ class EditArguments(Arguments, frozen=True):
 
 
 def edit(arguments: EditArguments, context: Context) -> Output:
-    path = context.resolve(arguments.path)
+    path = context.resolve(arguments.path, write=True)
     with file_errors(arguments.path):
         edited, line = replace_once(load(path, arguments.path), arguments.old, arguments.new)
         save(path, arguments.path, edited)

@@ -8,6 +8,7 @@ from typing import Annotated, BinaryIO
 from msgspec import Meta
 
 from hames.core.events import Image
+from hames.core.files import read_real, real_opener
 from hames.core.text import clean, count
 from hames.tools.base import Arguments, Context, Output, Tool, ToolError, file_errors, require_regular_file, spec
 
@@ -36,7 +37,7 @@ def read(arguments: ReadArguments, context: Context) -> Output:
             entries = sorted(clean(entry.name) + "/" * os.path.isdir(entry) + "\n" for entry in os.scandir(path))
             return _page(entries, arguments, context)
         size = require_regular_file(path, name)
-        with path.open("rb") as file:
+        with open(path, "rb", opener=real_opener) as file:
             opening = file.read(8192)
             if media_type := next((kind for kind, magic in IMAGE_TYPES.items() if re.match(magic, opening)), None):
                 return _image(path, name, media_type, size, context)
@@ -82,7 +83,7 @@ def _image(path: Path, name: str, media_type: str, size: int, context: Context) 
         raise ToolError(f"{name} is an image, and this seat does not take images.")
     if size > MAX_IMAGE_BYTES:
         raise ToolError(f"{name} is {size:,} bytes, and an image can be {MAX_IMAGE_BYTES:,}. Make a smaller copy.")
-    data = path.read_bytes()
+    data = read_real(path)
     if IMAGE_ENDS.get(media_type, b"") not in data:  # a provider would refuse this and every later request
         raise ToolError(f"{name} is an image that is cut short.")
     return Output(f"{name} is attached.", image=Image(media_type, base64.b64encode(data).decode()))

@@ -12,6 +12,7 @@ from hames.tools.blocked import BLOCKED
 from hames.tools.edit import EDIT
 from hames.tools.read import READ
 from hames.tools.write import WRITE
+from hames.workspace.gate import RefusedError
 
 BUILT_IN = (READ, EDIT, WRITE, BASH, BLOCKED)
 
@@ -27,7 +28,7 @@ class Toolbox:
         try:
             tool = self._tool_for(call)
             output = tool.run(_arguments(call, tool), self._context)
-        except ToolError as error:
+        except (ToolError, RefusedError) as error:
             return ToolResult(call.id, str(error), failed=True)
         return ToolResult(call.id, output.text, output.failed, output.image)
 

@@ -1,3 +1,4 @@
+from hames.core.secrets import MARKER
 from hames.core.text import clean, count
 from hames.tools.base import Arguments, Context, Output, Tool, ToolError, file_errors, load, save, spec
 
@@ -10,10 +11,16 @@ class WriteArguments(Arguments, frozen=True):
 
 
 def write(arguments: WriteArguments, context: Context) -> Output:
-    path, name = context.resolve(arguments.path), arguments.path
+    path, name = context.resolve(arguments.path, write=True), arguments.path
     with file_errors(name):
-        existed = path.exists()
-        save(path, name, _in_style_of(load(path, name), arguments.content) if existed else arguments.content)
+        content = arguments.content
+        if existed := path.exists():
+            before = load(path, name)
+            if MARKER in content and context.shell.sandbox.secrets.redact(before) != before:
+                raise ToolError(f"{name} holds a secret that you saw as {MARKER}, and this would lose it. Use edit.")
+            content = _in_style_of(before, content)
+            context.gate.replacing(path, name)
+        save(path, name, content)
     context.wrote(path)
     return Output(
         f"{'Replaced' if existed else 'Created'} {name} ({count(len(arguments.content.splitlines()), 'line')})."

@@ -5,20 +5,23 @@ import os
 from pathlib import Path
 
 from hames.core.files import private_folder
+from hames.core.secrets import Secrets
 from hames.core.text import decode, without_escapes
 
 MAX_FILE_BYTES = 32 * 2**20
 
 
 class Capture:
-    def __init__(self, folder: Path, limit: int) -> None:
+    def __init__(self, folder: Path, limit: int, secrets: Secrets) -> None:
         self.path = folder / f"output-{os.urandom(4).hex()}.txt"
         self.size = 0
         self._limit = limit
+        self._secrets = secrets
         self._head = self._tail = b""
         self._on_disk = False
 
     def add(self, data: bytes) -> None:
+        data = self._secrets.redact_bytes(data)  # before the cut, which could split a secret
         if self.size + len(data) > self._limit:
             self.keep_on_disk()
         if self._on_disk and self.size < MAX_FILE_BYTES:

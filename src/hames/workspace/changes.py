@@ -7,6 +7,7 @@ from typing import Literal
 
 from hames.core.events import Event, Notice, TreeSaved
 from hames.core.text import listed
+from hames.workspace.history import Journal
 from hames.workspace.snapshots import Snapshots
 
 PATIENCE_SECONDS = 2
@@ -15,10 +16,14 @@ PATIENCE_SECONDS = 2
 class Changes:
     """Snapshots around the checks tell the worker's changes from whatever the checks themselves leave behind."""
 
-    def __init__(self, snapshots: Snapshots, record: Callable[[Event], None], earlier_start: str | None) -> None:
+    def __init__(
+        self, snapshots: Snapshots, record: Callable[[Event], None], earlier_start: str | None, journal: Journal
+    ) -> None:
         self.snapshots = snapshots
+        self.journal = journal
         self.tree = ""  # as last seen
         self.paths: list[str] = []
+        self.made_by_checks: set[str] = set()
         self._record = record
         self._start = ""
         self._touched: set[str] = set()
@@ -55,7 +60,7 @@ class Changes:
         """Files of the project that a file tool changed, and that no snapshot holds."""
         return self.snapshots.outside_the_tree(self._written)
 
-    def update(self, moment: Literal["claim", "end"]) -> None:
+    def update(self, moment: Literal["checkpoint", "claim", "checked", "end"]) -> None:
         start, before = self.starting_tree(), self.tree
         self.tree = self.snapshots.take()
         self._record(TreeSaved(moment, self.tree))
@@ -73,22 +78,28 @@ class Changes:
         self.paths = [path for path in self.snapshots.changed(self._start, self.tree) if path in self._touched]
         self._record(TreeSaved("checked", self.tree))
         self._record(Notice(f"Changed while the checks ran: {listed(moved)}"))
-        return not set(moved).isdisjoint(self.snapshots.files(before))
+        new = set(moved).difference(self.snapshots.files(before))
+        self.made_by_checks |= new
+        return len(new) < len(moved)
+
+    def since_start(self) -> list[str]:
+        """Whatever changed them, the checks included."""
+        return self.snapshots.changed(self._start, self.tree)
 
     def can_rebuild_start(self) -> bool:
-        changed = self.snapshots.changed(self._start, self.tree)
-        return not self.ignored_writes and self.snapshots.not_stored(self._start).isdisjoint(changed)
+        return not self.ignored_writes and self.snapshots.not_stored(self._start).isdisjoint(self.since_start())
 
     def patch(self) -> str:
         return self.snapshots.patch(self._start, self.tree, self.paths)
 
     def _take_first(self, earlier_start: str | None) -> None:
         try:
-            if earlier_start and self.snapshots.has(earlier_start):
+            continues = bool(earlier_start and self.snapshots.has(earlier_start))
+            if earlier_start and continues:
                 self.snapshots.follow(earlier_start)
-                self._first = earlier_start
-            else:
-                self._first = self.snapshots.take()
+            tree = self.snapshots.take()
+            self.journal.open(self.snapshots.latest_state(), continues)
+            self._first = earlier_start if earlier_start and continues else tree
         except BaseException as error:  # raised again in the thread that waits
             self._first = error
         self._first_taken.set()

@@ -3,15 +3,17 @@
 import re
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from hames.core.brief import Check, Deadline
 from hames.core.events import CheckFinished, CheckStarted, Event, Listener, Notice
 from hames.core.outcome import CheckResult
 from hames.workspace.changes import Changes
+from hames.workspace.grants import Grants
 from hames.workspace.shell import Shell
 
+MAX_RUNS_AFTER_GRANTS = 5
 SHELL_WORDS = set(
     "case cd command declare echo eval exec exit export false for function if pushd read set shopt source test time "  # noqa: SIM905
     "trap true type ulimit umask unset until while".split()
@@ -21,8 +23,8 @@ SHELL_WORDS = set(
 class CheckRunner:
     def __init__(
         self,
-        root: Path,
         shell: Shell,
+        grants: Grants,
         record: Callable[[Event], None],
         show: Listener,
         deadline: Deadline,
@@ -30,7 +32,8 @@ class CheckRunner:
         output_limit: int,
     ) -> None:
         self.timeout = timeout
-        self._root = root
+        self._root = shell.sandbox.project.root
+        self._grants = grants
         self._shell = shell
         self._record = record
         self._show = show
@@ -45,27 +48,47 @@ class CheckRunner:
             self._record(Notice(f"The check `{program}` is not on PATH. If that is a slip, press Ctrl-C."))
 
     def run(self, check: Check, tree: str) -> CheckFinished:
-        self._record(CheckStarted(check.command))
-        return self._run(check, tree, self._root, {})
+        self._grants.refresh()
+        for _ in range(MAX_RUNS_AFTER_GRANTS):
+            self._record(CheckStarted(check.command))
+            result, output, seconds = self._run(check, tree, self._root, {})
+            notes, granted = self._grants.after(check.command, output, not result.passed, self._root / check.folder)
+            finished = self._finish(result, output + "".join(f"\n[{note}]" for note in notes), seconds)
+            if result.passed or not granted:
+                break
+        return finished
 
     def run_on_starting_tree(self, check: Check, changes: Changes) -> CheckFinished:
-        from hames.workspace.scratch import copy_at, python_path
+        start, changed = changes.starting_tree(), changes.since_start()
+        started = CheckStarted(check.command, on_starting_tree=True)
+        return self.run_in_copy(
+            check, started, start, changed, lambda copy: changes.snapshots.restore(start, changed, copy)
+        )
 
-        self._record(CheckStarted(check.command, on_starting_tree=True))
-        start = changes.starting_tree()
-        with copy_at(self._root, changes.snapshots, start, changes.tree) as copy:
-            path = python_path(self._root, copy, self._shell.environment.get("PYTHONPATH", ""))
-            return self._run(check, start, copy, {"PYTHONPATH": path, "GIT_OPTIONAL_LOCKS": "0"})
+    def run_in_copy(
+        self, check: Check, started: CheckStarted, tree: str, paths: Collection[str], alter: Callable[[Path], None]
+    ) -> CheckFinished:
+        """`alter` changes `paths` in the copy."""
+        from hames.workspace.scratch import python_path, scratch_copy
 
-    def _run(self, check: Check, tree: str, root: Path, variables: dict[str, str]) -> CheckFinished:
+        self._record(started)
+        with scratch_copy(self._shell.sandbox, paths, alter) as copy:
+            inherited = self._shell.environment.get("PYTHONPATH", "")
+            path = python_path(self._root, copy, inherited, (self._root / "src").is_dir())
+            return self._finish(*self._run(check, tree, copy, {"PYTHONPATH": path, "GIT_OPTIONAL_LOCKS": "0"}))
+
+    def _run(self, check: Check, tree: str, root: Path, variables: dict[str, str]) -> tuple[CheckResult, str, float]:
         started = time.monotonic()
         allowed = self._deadline.cap(self.timeout)
-        with self._shell.start(check.command, root / check.folder, self._output_limit, variables) as job:
+        command = re.sub(rf"{re.escape(str(self._root))}(?![\w.-])", lambda _: str(root), check.command)
+        with self._shell.start(command, root / check.folder, self._output_limit, variables) as job:
             job.wait(allowed, self._show)
             output = job.capture.text()
         if job.exit_code is None:
             self._deadline.enforce()
-        seconds = round(time.monotonic() - started, 3)
-        finished = CheckFinished(CheckResult(check.command, job.exit_code, tree), output, seconds)
+        return CheckResult(check.command, job.exit_code, tree), output, round(time.monotonic() - started, 3)
+
+    def _finish(self, result: CheckResult, output: str, seconds: float) -> CheckFinished:
+        finished = CheckFinished(result, output, seconds)
         self._record(finished)
         return finished

@@ -4,26 +4,54 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from hames.core.outcome import Ending
+from hames.core.programs import host_environment
 from hames.core.text import decode, one_line
 
+# A command may have written a nested repository's config, so nothing in it may start a program.
+RUN_NOTHING = ("-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "protocol.allow=never")
 
-def git(
-    folder: Path, *arguments: str | Path, paths: Iterable[str] = (), variables: dict[str, str] | None = None
-) -> bytes:
-    """`paths` go to stdin. Inherited GIT_ variables are dropped: inside a hook they point at the user's index."""
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    done = subprocess.run(
-        ["git", "-c", "core.fsmonitor=false", *arguments],
-        cwd=folder,
-        env=environment | (variables or {}),
-        input=b"".join(os.fsencode(path) + b"\0" for path in paths),
-        capture_output=True,
-        start_new_session=True,  # Ctrl-C is ours to handle, and must not leave a half-written snapshot
-    )
-    if done.returncode:
-        raise Ending("snapshot_failed", f"git could not snapshot the project: {one_line(decode(done.stderr), 400)}")
-    return done.stdout
+
+class Git:
+    """git as hames itself runs it, outside the sandbox."""
+
+    def __init__(self, project: Path) -> None:
+        # Inside a hook, the GIT_ variables point at the user's index.
+        inherited = {name: value for name, value in host_environment(project).items() if not name.startswith("GIT_")}
+        self._environment = inherited | {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
+
+    def __call__(
+        self,
+        folder: Path,
+        *arguments: str | Path,
+        paths: Iterable[str] = (),
+        variables: dict[str, str] | None = None,
+        end: str = "\0",
+    ) -> bytes:
+        """`paths` go to stdin, each followed by `end`."""
+        done = subprocess.run(
+            ["git", *RUN_NOTHING, *arguments],
+            cwd=folder,
+            env=self._environment | (variables or {}),
+            input=os.fsencode("".join(path + end for path in paths)),
+            capture_output=True,
+            start_new_session=True,  # Ctrl-C is ours to handle, and must not leave a half-written snapshot
+        )
+        if done.returncode:
+            raise GitError(one_line(decode(done.stderr), 400))
+        return done.stdout
+
+
+class GitError(Ending):
+    def __init__(self, problem: str) -> None:
+        super().__init__("snapshot_failed", f"git could not snapshot the project: {problem}")
+        self.problem = problem
 
 
 def split_paths(output: bytes) -> list[str]:
     return os.fsdecode(output).split("\0")[:-1]
+
+
+def tree_entries(listing: bytes) -> dict[str, tuple[str, str]]:
+    """Each path's mode and hash, from `ls-tree -r -z`."""
+    lines = (line.partition("\t") for line in split_paths(listing))
+    return {path: (head[:6], head.rpartition(" ")[2]) for head, _, path in lines}

@@ -1,33 +1,41 @@
-"""A throwaway copy of the project as it was, so that a check can run there at no risk to the user's files."""
+"""A throwaway copy of the project with some files as they were, so that a check can run at no risk to the user's."""
 
 import contextlib
 import os
 import shutil
-import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
-from hames.workspace.snapshots import Snapshots
-from hames.workspace.tree import CACHE_FOLDERS, DEPENDENCY_FOLDERS
+from hames.core.files import real_opener, remove_folder
+from hames.core.walk import CACHE_FOLDERS, DEPENDENCY_FOLDERS
+from hames.workspace.sandbox import Sandbox
 
 
 @contextlib.contextmanager
-def copy_at(root: Path, snapshots: Snapshots, tree: str, current: str) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="hames-", ignore_cleanup_errors=True) as scratch:
-        copy = Path(scratch).resolve() / root.name
-        changed = snapshots.changed(tree, current)
-        _copy(root, copy, skip=copy.parent, never_link={folder for path in changed for folder in (root / path).parents})
-        snapshots.restore(tree, changed, into=copy)
-        yield copy
+def scratch_copy(sandbox: Sandbox, paths: Collection[str], alter: Callable[[Path], None]) -> Iterator[Path]:
+    """The copy's path in the sandbox. It is made and altered outside, where no background job can meddle."""
+    root, name = sandbox.project.root, f"copy-{os.urandom(4).hex()}"
+    staging = sandbox.folder / name
+    try:
+        staging.mkdir()
+        never_link = {folder for path in paths for folder in (root / path).parents}
+        _copy(root, staging / root.name, lambda path: bool(sandbox.boundary.denial(path, write=False)), never_link)
+        alter(staging / root.name)
+        staging.rename(sandbox.backend.temp / name)
+        yield sandbox.backend.temp_inside / name / root.name
+    finally:
+        remove_folder(staging)
+        if not (sandbox.backend.temp / name).is_symlink():
+            remove_folder(sandbox.backend.temp / name)
 
 
-def python_path(root: Path, copy: Path, inherited: str) -> str:
+def python_path(root: Path, copy: Path, inherited: str, has_src: bool) -> str:
     """An editable install points at the real project, so the copy has to come first."""
     moved = [entry.replace(str(root), str(copy), 1) for entry in inherited.split(os.pathsep) if entry]
-    return os.pathsep.join([*moved, str(copy / "src" if (copy / "src").is_dir() else copy)])
+    return os.pathsep.join([*moved, str(copy / "src" if has_src else copy)])
 
 
-def _copy(source: Path, target: Path, skip: Path, never_link: set[Path]) -> None:
+def _copy(source: Path, target: Path, is_secret: Callable[[Path], bool], never_link: set[Path]) -> None:
     """Ignored files come too. Only dependencies are linked: through a link, the user's own files would change."""
     target.mkdir()
     for entry in os.scandir(source):
@@ -35,14 +43,16 @@ def _copy(source: Path, target: Path, skip: Path, never_link: set[Path]) -> None
         with contextlib.suppress(PermissionError, FileNotFoundError):
             if entry.is_symlink():
                 destination.symlink_to(path.readlink())
-            elif entry.name in CACHE_FOLDERS or path == skip:
+            elif entry.name in CACHE_FOLDERS or is_secret(path):
                 continue
             elif _is_dependency(path) and path not in never_link:
                 destination.symlink_to(path)
             elif entry.is_dir():
-                _copy(path, destination, skip, never_link)
+                _copy(path, destination, is_secret, never_link)
             elif entry.is_file():
-                shutil.copy2(path, destination)
+                with open(path, "rb", opener=real_opener) as original, destination.open("wb") as copy:
+                    shutil.copyfileobj(original, copy)
+                shutil.copystat(path, destination)
 
 
 def _is_dependency(path: Path) -> bool:

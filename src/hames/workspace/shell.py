@@ -1,161 +1,149 @@
-"""Runs commands through the session's supervisor. A command is over when its shell exits, whoever holds its pipe."""
+"""Runs commands through the session's supervisor, which lives in the sandbox."""
 
 import contextlib
 import marshal
-import math
 import os
-import select
-import shutil
 import socket
 import subprocess
-import sys
 import threading
-import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from pathlib import Path
 
-from hames.core.events import StillRunning
+from hames.core.files import private_folder
+from hames.core.outcome import Ending
+from hames.core.programs import bare_python, host_program
+from hames.core.text import decode, one_line
+from hames.guard.environment import proxy_variables
 from hames.workspace.capture import Capture
+from hames.workspace.job import Job
+from hames.workspace.sandbox import SUPERVISOR, Sandbox
 
-DRAIN_SECONDS = 0.1
-PROGRESS_SECONDS = 5
-KILLED = 137
-UNATTENDED = {
-    "PAGER": "cat",
-    "GIT_PAGER": "cat",
-    "GIT_EDITOR": "true",
-    "GIT_TERMINAL_PROMPT": "0",
-    "NO_COLOR": "1",
-    # Python trusts a .pyc whose source has the same size and second, so a quick edit could be checked stale.
-    "PYTHONDONTWRITEBYTECODE": "1",
-}
-
-
-class Job:
-    """A started command. Leaving its `with` block kills it, unless it has ended or was detached."""
-
-    def __init__(
-        self, output: int, control: socket.socket, capture: Capture, supervisor: subprocess.Popen[bytes]
-    ) -> None:
-        self.capture = capture
-        self.exit_code: int | None = None
-        self._output: int | None = output
-        self._control = control
-        self._supervisor = supervisor
-        self._detached = False
-        self.pid = self._number() or 0
-
-    def __enter__(self) -> "Job":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self.exit_code is None and not self._detached:
-            with contextlib.suppress(OSError):
-                self._control.shutdown(socket.SHUT_WR)
-                self._control.recv(4)  # the supervisor closes its end once the kill is sent
-        if self._output is None and not self._detached:
-            self._control.close()
-        else:
-            threading.Thread(target=self._follow, daemon=True).start()
-
-    def wait(
-        self, seconds: float, on_progress: Callable[[StillRunning], None] | None = None, max_bytes: float = math.inf
-    ) -> None:
-        """Until the shell exits, the time is up or the output passes `max_bytes`."""
-        started = reported = time.monotonic()
-        while (now := time.monotonic()) < started + seconds and self.capture.size <= max_bytes:
-            if on_progress and now >= reported + PROGRESS_SECONDS:
-                on_progress(StillRunning(now - started, self.capture.last_line()))
-                reported = now
-            sources = [self._control.fileno()] + ([] if self._output is None else [self._output])
-            ready = _readable(sources, min(1, started + seconds - now))
-            if self._output in ready:
-                self._read()
-            if self._control.fileno() in ready:
-                code = self._number()
-                if code is None:  # the command killed the supervisor, and the next one must find it dead
-                    self._supervisor.wait()
-                self.exit_code = KILLED if code is None else code
-                self._drain()
-                return
-
-    def detach(self) -> None:
-        self._detached = True
-        self.capture.keep_on_disk()
-
-    def _drain(self) -> None:
-        end = time.monotonic() + DRAIN_SECONDS
-        while self._output is not None and _readable([self._output], max(0, end - time.monotonic())):
-            self._read()
-            if time.monotonic() > end:
-                return
-
-    def _follow(self) -> None:
-        """Keep reading, so that a daemon neither blocks on a full pipe nor dies of a closed one."""
-        while self._output is not None:
-            self._read()
-            time.sleep(0.005)  # endless output must not take a core from the run
-        if self._detached and (code := self._number()) is not None:
-            self.capture.add(f"\n[exited with {code}]\n".encode())
-        self._control.close()
-
-    def _read(self) -> None:
-        assert self._output is not None
-        if data := os.read(self._output, 2**20):
-            self.capture.add(data)
-        else:
-            os.close(self._output)
-            self._output = None
-
-    def _number(self) -> int | None:
-        with contextlib.suppress(ConnectionError):
-            if data := self._control.recv(4, socket.MSG_WAITALL):
-                return int.from_bytes(data, "big")
-        return None
+START, READY, LISTEN, NAMESPACE = b"S", b"R", b"L", b"N"
+PREPARATION_SECONDS = 60
 
 
 class Shell:
-    def __init__(self, outputs: Path, secret_variables: Collection[str]) -> None:
-        self.environment = {k: v for k, v in os.environ.items() if k not in secret_variables} | UNATTENDED
+    def __init__(self, sandbox: Sandbox, outputs: Path, notice: Callable[[str], None]) -> None:
+        self.sandbox = sandbox
+        self.program = host_program("bash", sandbox.project.root) or "/bin/sh"
+        self.environment = sandbox.variables()
         self._outputs = outputs
-        self._program = shutil.which("bash") or "/bin/sh"
-        self._launch()
+        self._notice = notice
+        self._supervisor: subprocess.Popen[bytes] | None = None
+        self._stamp: object = None
+        self._ports: set[int] = set()
+        self._failure: BaseException | None = None
+        self._launched = threading.Event()
+        sandbox.boundary.add([private_folder(outputs)], "read")
+        threading.Thread(target=self._first_launch, daemon=True).start()  # while the model thinks
+
+    def wait_until_ready(self) -> None:
+        """By then the project's secrets are known, too."""
+        self._launched.wait()
+        if self._failure:
+            raise self._failure
 
     def start(self, command: str, folder: Path, output_limit: int, variables: dict[str, str] | None = None) -> Job:
-        if self._supervisor.poll() is not None:  # a command killed it
-            self._channel.close()
-            self._launch()
-        environment = self.environment | {"PWD": str(folder)} | (variables or {})
-        request = marshal.dumps(([self._program, "-c", command], str(folder), environment))
-        output, write_end = os.pipe()
-        control, far_end = socket.socketpair()
-        with far_end:
-            socket.send_fds(self._channel, [b"."], [write_end, far_end.fileno()])
-        os.close(write_end)
-        control.sendall(len(request).to_bytes(4, "big") + request)
-        return Job(output, control, Capture(self._outputs, output_limit), self._supervisor)
+        self.wait_until_ready()
+        self._keep_current()
+        return self._start(command, folder, output_limit, variables or {})
 
     def close(self) -> None:
         """Ends every process that a command left behind."""
-        self._channel.close()
-        with contextlib.suppress(subprocess.TimeoutExpired):  # one that runs as another user can't be killed
-            self._supervisor.wait(5)
+        self._launched.wait()
+        self._stop()
+        with contextlib.suppress(OSError):  # if it was used, it stays
+            self._outputs.rmdir()
+
+    def _start(self, command: str, folder: Path, output_limit: int, variables: dict[str, str]) -> Job:
+        assert self._supervisor
+        environment = self.environment | {"PWD": str(folder)} | variables
+        request = marshal.dumps(([self.program, "-c", command], str(folder), environment))
+        output, write_end = os.pipe()
+        control, far_end = socket.socketpair()
+        with far_end:
+            socket.send_fds(self._channel, [START + bytes(2)], [write_end, far_end.fileno()])
+        os.close(write_end)
+        control.sendall(len(request).to_bytes(4, "big") + request)
+        return Job(output, control, Capture(self._outputs, output_limit, self.sandbox.secrets), self._supervisor)
+
+    def _first_launch(self) -> None:
+        try:
+            self._launch()
+            if preparation := self.sandbox.preparation():
+                with self._start(preparation, Path("/"), 10_000, {}) as job:
+                    job.wait(PREPARATION_SECONDS)
+        except BaseException as error:  # raised again in the thread that waits
+            self._failure = error
+        self._launched.set()
+
+    def _keep_current(self) -> None:
+        sandbox = self.sandbox
+        if sandbox.remove_planted_redirect():
+            self._notice("A command made a `commondir` file to swap git's config and hooks. It was removed.")
+        is_current = bool(self._supervisor and self._supervisor.poll() is None)  # or a command killed it
+        if is_current and sandbox.boundary.stamp() != self._stamp:
+            sandbox.boundary.scan()
+            self._stamp = sandbox.boundary.stamp()
+            is_current = sandbox.backend.update(lambda: self._ask(NAMESPACE))
+        if is_current and sandbox.confines and sandbox.network.ports != self._ports:
+            is_current = sandbox.backend.has_own_network
+            self._relay_ports()
+        if not is_current:
+            self._notice("The sandbox was started again, which ended its background jobs.")
+            self._stop()
+            self._launch()
 
     def _launch(self) -> None:
+        sandbox, network = self.sandbox, self.sandbox.network
+        sandbox.boundary.scan()
+        self._stamp, self._ports = sandbox.boundary.stamp(), set()
+        shares_network = sandbox.confines and not sandbox.backend.has_own_network
+        proxy = socket.create_server(("127.0.0.1", 0)) if shares_network else None
+        ports = [*network.ports, proxy.getsockname()[1]] if proxy else []
         self._channel, far_end = socket.socketpair()
-        with far_end:
+        with far_end, (sandbox.folder / "errors").open("wb") as errors:
             self._supervisor = subprocess.Popen(
-                [sys.executable, "-I", "-S", Path(__file__).with_name("supervisor.py")],
+                sandbox.backend.wrap(bare_python(SUPERVISOR), ports),
                 stdin=far_end.fileno(),
                 stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                env=self.environment,
+                stderr=errors,
+                cwd="/",
+                env={},
                 start_new_session=True,
             )
+        self._ask(READY)  # which keeps the launcher's failure apart from a command's
+        if proxy := self._listen(0) if sandbox.backend.has_own_network else proxy:
+            self.environment |= proxy_variables(proxy.getsockname()[1])
+            network.serve_proxy(proxy)
+        self._relay_ports()
 
+    def _relay_ports(self) -> None:
+        network = self.sandbox.network
+        for port in network.ports - self._ports if self.sandbox.backend.has_own_network else ():
+            if listener := self._listen(port):
+                network.serve_port(listener, port)
+            else:
+                self._notice(f"Port {port} can't be granted: it is below 1024, or a command is listening on it.")
+        self._ports = set(network.ports)
 
-def _readable(descriptors: list[int], seconds: float) -> list[int]:
-    poll = select.poll()
-    for descriptor in descriptors:
-        poll.register(descriptor, select.POLLIN)
-    return [descriptor for descriptor, _ in poll.poll(seconds * 1000)]
+    def _listen(self, port: int) -> socket.socket | None:
+        descriptor = self._ask(LISTEN, port)
+        return None if descriptor is None else socket.socket(fileno=descriptor)
+
+    def _ask(self, what: bytes, number: int = 0) -> int | None:
+        """A descriptor from inside the sandbox."""
+        with contextlib.suppress(ConnectionError):
+            self._channel.sendall(what + number.to_bytes(2, "big"))
+            answer, descriptors, _, _ = socket.recv_fds(self._channel, 1, 1)
+            if answer:
+                return descriptors[0] if descriptors else None
+        problem = one_line(decode((self.sandbox.folder / "errors").read_bytes()), 300) or "it gave no reason"
+        raise Ending("sandbox_failed", f"The sandbox ({self.sandbox.backend.name}) failed: {problem}")
+
+    def _stop(self) -> None:
+        self.sandbox.network.close()
+        if self._supervisor:
+            self._channel.close()
+            with contextlib.suppress(subprocess.TimeoutExpired):  # one that runs as another user can't be killed
+                self._supervisor.wait(5)

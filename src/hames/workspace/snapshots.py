@@ -1,5 +1,6 @@
 """Snapshots of the tree, as git trees in a store of ours. The user's repository is only ever read."""
 
+import io
 import os
 import stat
 from collections.abc import Collection, Iterable
@@ -10,7 +11,8 @@ from hames.core.files import locked, private_folder
 from hames.core.outcome import Ending
 from hames.core.project import Project
 from hames.core.text import clean, decode
-from hames.workspace.git import git, split_paths
+from hames.workspace.git import Git, split_paths, tree_entries
+from hames.workspace.manifest import State, describe
 from hames.workspace.tree import list_tree
 
 STORE_VERSION = 1
@@ -28,37 +30,48 @@ CONFIG = (
 class Snapshots:
     def __init__(self, project: Project, state: Path) -> None:
         self.unreadable: set[str] = set()
-        self._root = project.root
+        self.store = state / "snapshots" / project.key
+        self.root = project.root
         self._state = state
-        self._store = state / "snapshots" / project.key
+        self._run_git = Git(project.root)
         self._followed: set[str] = set()
+        self._latest: tuple[str, dict[str, int], list[str]] = ("", {}, [])
         self._open_store()
 
     def take(self) -> str:
         """The hash of the tree as it is now."""
         # A file stays in the tree for the whole run, so that ignoring it can't hide a change to it.
-        self._followed |= list_tree(self._root, self._store, self._state)
+        self._followed |= list_tree(self._run_git, self.root, self.store, self._state)
         if len(self._followed) > MAX_FILES:
             problem = (
                 f"The project has over {MAX_FILES:,} files. Ignore some in .gitignore, or run in a smaller folder."
             )
             raise Ending("snapshot_failed", problem)
-        small, large = self._by_size(self._followed)
-        with locked(self._store / "lock"):
-            (self._store / "index.lock").unlink(missing_ok=True)  # left by a kill, since we hold the real lock
+        small, large, modes, parents = self._survey(self._followed)
+        with locked(self.store / "lock"):
+            (self.store / "index.lock").unlink(missing_ok=True)  # left by a kill, since we hold the real lock
             if gone := set(split_paths(self._git("ls-files", "-z"))).difference(small, large):
                 self._git("update-index", "--force-remove", "-z", "--stdin", paths=gone)
             for paths, options in ((small, ()), (large, ("--info-only",))):
                 if paths:
                     self._git("update-index", "--add", "--remove", "--replace", *options, "-z", "--stdin", paths=paths)
-            return decode(self._git("write-tree", "--missing-ok")).strip()
+            tree = decode(self._git("write-tree", "--missing-ok")).strip()
+        self._latest = tree, modes, parents
+        return tree
+
+    def latest_state(self) -> State:
+        """The last tree taken, with what git leaves out of it."""
+        return describe(self.root, *self._latest, skip=self._state)
+
+    def holds(self, path: str) -> bool:
+        return path in self._followed
 
     def follow(self, tree: str) -> None:
         self._followed.update(self.files(tree))
 
     def outside_the_tree(self, paths: Iterable[Path]) -> list[str]:
-        inside = (str(path.relative_to(self._root)) for path in paths if path.is_relative_to(self._root))
-        return sorted(path for path in inside if path not in self._followed and (self._root / path).exists())
+        inside = (str(path.relative_to(self.root)) for path in paths if path.is_relative_to(self.root))
+        return sorted(path for path in inside if path not in self._followed and (self.root / path).exists())
 
     def has(self, tree: str) -> bool:
         try:
@@ -69,6 +82,23 @@ class Snapshots:
 
     def files(self, tree: str) -> list[str]:
         return split_paths(self._git("ls-tree", "-r", "-z", "--name-only", tree))
+
+    def entries(self, tree: str) -> dict[str, tuple[str, str]]:
+        return tree_entries(self._git("ls-tree", "-r", "-z", tree))
+
+    def contents(self, hashes: Iterable[str]) -> dict[str, bytes]:
+        """Only of those that are stored."""
+        stream, found = io.BytesIO(self._git("cat-file", "--batch", paths=set(hashes), end="\n")), {}
+        while header := stream.readline().split():
+            if header[1] != b"missing":
+                found[decode(header[0])] = stream.read(int(header[2]) + 1)[:-1]
+        return found
+
+    def objects_of(self, trees: Iterable[str]) -> set[str]:
+        """With those of the index, which the next snapshot takes for stored."""
+        wanted = [tree for tree in {*trees, decode(self._git("write-tree", "--missing-ok")).strip()} if self.has(tree)]
+        options = ("--objects", "--no-object-names", "--missing=allow-any", "--stdin")
+        return set(decode(self._git("rev-list", *options, paths=wanted, end="\n")).split())
 
     def changed(self, before: str, after: str) -> list[str]:
         return [] if before == after else split_paths(self._git("diff-tree", "-r", "-z", "--name-only", before, after))
@@ -85,8 +115,9 @@ class Snapshots:
         """Make these paths under `into` what they were in `tree`."""
         wanted = set(self.files(tree)).intersection(paths)
         for path in sorted(set(paths) - wanted, reverse=True):
-            (into / path).unlink(missing_ok=True)
-        index = self._store / f"restore-{os.urandom(4).hex()}"
+            if (into / path).parent.resolve() == (into / path).parent:
+                (into / path).unlink(missing_ok=True)
+        index = self.store / f"restore-{os.urandom(4).hex()}"
         elsewhere = {"GIT_INDEX_FILE": str(index), "GIT_WORK_TREE": str(into)}
         try:
             self._git("read-tree", tree, variables=elsewhere)
@@ -98,13 +129,14 @@ class Snapshots:
         """The files that were too large to keep, and so can't be shown or restored."""
         listing = decode(self._git("rev-list", "--objects", "--missing=print", "--quiet", tree))
         missing = {line.removeprefix("?") for line in listing.splitlines()}
-        entries = split_paths(self._git("ls-tree", "-r", "-z", tree)) if missing else []
-        return {entry.partition("\t")[2] for entry in entries if entry.split()[2] in missing}
+        return {path for path, (_, blob) in self.entries(tree).items() if blob in missing} if missing else set()
 
-    def _by_size(self, paths: Iterable[str]) -> tuple[list[str], list[str]]:
+    def _survey(self, paths: Iterable[str]) -> tuple[list[str], list[str], dict[str, int], list[str]]:
+        """The small files, the large ones, the modes of both, and their folders."""
         small: list[str] = []
         large: list[str] = []
-        root = f"{self._root}/"
+        modes: dict[str, int] = {}
+        root = f"{self.root}/"
         real_folders = {"": True}
         for path in sorted(paths):
             folder = path.rpartition("/")[0]
@@ -120,28 +152,31 @@ class Snapshots:
                 self.unreadable.add(path)
             else:
                 (small if info.st_size <= MAX_STORED_BYTES else large).append(path)
-        return small, large
+                modes[path] = info.st_mode
+        return small, large, modes, [folder for folder, is_real in real_folders.items() if is_real]
 
     def _open_store(self) -> None:
         """Lays out a bare repository by hand, which spares the first request a `git init`."""
-        marker = self._store / "hames-version"
-        with locked(private_folder(self._store) / "lock"):
+        marker = self.store / "hames-version"
+        with locked(private_folder(self.store) / "lock"):
             if marker.exists() and marker.read_text().strip().isdigit():
-                refuse_newer(f"The snapshot store {self._store}", int(marker.read_text()), STORE_VERSION)
+                refuse_newer(f"The snapshot store {self.store}", int(marker.read_text()), STORE_VERSION)
                 return
             for folder in ("objects", "refs", "info"):
-                private_folder(self._store / folder)
-            (self._store / "HEAD").write_text("ref: refs/heads/main\n")
-            (self._store / "config").write_text(CONFIG)
-            (self._store / "info" / "attributes").write_text(ATTRIBUTES)
+                private_folder(self.store / folder)
+            (self.store / "HEAD").write_text("ref: refs/heads/main\n")
+            (self.store / "config").write_text(CONFIG)
+            (self.store / "info" / "attributes").write_text(ATTRIBUTES)
             marker.write_text(f"{STORE_VERSION}\n")
 
-    def _git(self, *arguments: str, paths: Iterable[str] = (), variables: dict[str, str] | None = None) -> bytes:
+    def _git(
+        self, *arguments: str, paths: Iterable[str] = (), variables: dict[str, str] | None = None, end: str = "\0"
+    ) -> bytes:
         ours = {
-            "GIT_DIR": str(self._store),
-            "GIT_WORK_TREE": str(self._root),
+            "GIT_DIR": str(self.store),
+            "GIT_WORK_TREE": str(self.root),
             "GIT_CONFIG_GLOBAL": os.devnull,
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_LITERAL_PATHSPECS": "1",
         } | (variables or {})
-        return git(Path(ours["GIT_WORK_TREE"]), *arguments, paths=paths, variables=ours)
+        return self._run_git(Path(ours["GIT_WORK_TREE"]), *arguments, paths=paths, variables=ours, end=end)

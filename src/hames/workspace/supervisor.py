@@ -3,6 +3,7 @@
 It runs as a script in a bare interpreter, so it imports nothing of ours and little else.
 For each command, hames sends two descriptors down stdin: the output pipe and a control socket. On the socket come
 the request, then back the process id and the exit code. Closing it early kills the command.
+It lives inside the sandbox, so hames can also ask it for a listening socket there, and for its mount namespace.
 """
 
 import marshal
@@ -12,7 +13,8 @@ import signal
 import socket
 import sys
 
-PR_SET_CHILD_SUBREAPER = 36
+PR_SET_DUMPABLE, PR_SET_CHILD_SUBREAPER = 4, 36
+START, LISTEN, NAMESPACE = b"S", b"L", b"N"  # each followed by two bytes, which only LISTEN uses
 IGNORED_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE, signal.SIGXFSZ)
 CANNOT_START = 126
 
@@ -22,6 +24,7 @@ def main() -> None:
         import ctypes
 
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # daemons become our children, not init's
+        ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)  # no command can take our descriptors, and fake a pass
     for number in IGNORED_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
     woken, wake = socket.socketpair()
@@ -40,11 +43,14 @@ def main() -> None:
                     report_exits(running)
                     groups = {group for group in groups if signal_quietly(-group, 0)}
                 elif ready is hames:
-                    descriptors = socket.recv_fds(hames, 1, 2)[1]
-                    if not descriptors:
+                    message, descriptors, _, _ = socket.recv_fds(hames, 3, 2)
+                    if not message:
                         return
-                    start(*descriptors, running=running)
-                    groups.update(running.values())
+                    if message[:1] == START:
+                        start(*descriptors, running=running)
+                        groups.update(running.values())
+                    else:
+                        hand_over(hames, message)
                 elif ready in running:
                     kill_family(running.pop(ready))
                     ready.close()
@@ -77,6 +83,22 @@ def start(*descriptors: int, running: dict[socket.socket, int]) -> None:
         tell(control, CANNOT_START)
         control.close()
     os.close(output)
+
+
+def hand_over(hames: socket.socket, message: bytes) -> None:
+    descriptors = []
+    try:
+        if message[:1] == LISTEN:
+            descriptors = [socket.create_server(("127.0.0.1", int.from_bytes(message[1:], "big"))).detach()]
+        elif message[:1] == NAMESPACE:
+            descriptors = [os.open("/proc/self/ns/mnt", os.O_RDONLY)]
+    except OSError:
+        pass  # the answer then comes without one
+    if descriptors:
+        socket.send_fds(hames, [b"."], descriptors)
+        os.close(descriptors[0])
+    else:
+        hames.sendall(b".")
 
 
 def report_exits(running: dict[socket.socket, int]) -> None:

@@ -5,23 +5,22 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hames.core.project import is_repository
-from hames.workspace.git import git, split_paths
+from hames.core.walk import CACHE_FOLDERS, DEPENDENCY_FOLDERS
+from hames.workspace.git import Git, split_paths
 
-DEPENDENCY_FOLDERS = (".venv", "venv", ".tox", ".nox", "node_modules")
-CACHE_FOLDERS = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".import_linter_cache")
 CACHE_FILES = ("*.pyc", ".coverage", ".coverage.*", ".eslintcache", ".DS_Store")
 NOTEBOOK = (".agents/tasks/", ".agents/memory/")
 
 EXCLUDES = [f"--exclude={pattern}" for pattern in (*DEPENDENCY_FOLDERS, *CACHE_FOLDERS, *CACHE_FILES)]
 
 
-def list_tree(root: Path, store: Path, state: Path) -> set[str]:
+def list_tree(git: Git, root: Path, store: Path, state: Path) -> set[str]:
     """Paths that may be in the tree. Some are tracked by git and have since been deleted."""
     ours = (f"{state.relative_to(root)}/",) if state.is_relative_to(root) else ()
-    return {path for path in _list(root, store) if not path.startswith(NOTEBOOK + ours)}
+    return {path for path in _list(git, root, store) if not path.startswith(NOTEBOOK + ours)}
 
 
-def _list(folder: Path, store: Path) -> Iterator[str]:
+def _list(git: Git, folder: Path, store: Path) -> Iterator[str]:
     # Outside a repository, git still applies the ignore files if it borrows our store with no index.
     borrowed = {"GIT_DIR": str(store), "GIT_WORK_TREE": str(folder), "GIT_INDEX_FILE": str(store / "no-index")}
     variables = {} if is_repository(folder) else borrowed
@@ -34,4 +33,4 @@ def _list(folder: Path, store: Path) -> Iterator[str]:
         if not (path.endswith("/") if untracked else line.startswith("160000", 2)):
             yield path
         elif is_repository(folder / path):  # nested, or a submodule that is checked out
-            yield from (os.path.join(path, inner) for inner in _list(folder / path, store))
+            yield from (os.path.join(path, inner) for inner in _list(git, folder / path, store))

@@ -4,6 +4,7 @@ A small model rarely learns from a failed fix, but a second try often differs. S
 back, and the conversation is rewound to the question. That also keeps the prompt in the server's cache.
 """
 
+import contextlib
 import os
 import re
 from collections.abc import Sequence
@@ -18,7 +19,7 @@ from hames.agent.guided.turn import Offer, Turn
 from hames.agent.prompt import describe_failure, prompt
 from hames.core.brief import Brief
 from hames.core.events import CheckFinished, Prefix, Reply, Rewound, Shape, ToolCall, ToolResult, UserMessage
-from hames.core.files import write_atomically
+from hames.core.files import read_real, real_folder, write_atomically
 from hames.core.outcome import Ending
 from hames.core.project import Project
 from hames.core.seat import Seat
@@ -27,6 +28,7 @@ from hames.tools.base import Tool
 from hames.tools.read import READ
 from hames.tools.write import WRITE
 from hames.workspace.changes import Changes
+from hames.workspace.gate import Gate
 
 MAX_SHOWN_CHARACTERS = 16_000
 FIRST_TEMPERATURE, RETRY_TEMPERATURE = 0.2, 0.7
@@ -38,11 +40,15 @@ class GuidedMode:
     claims_allowed = 10
     checks_first = True
 
-    def __init__(self, project: Project, seat: Seat, session: Session, changes: Changes, brief: Brief) -> None:
+    def __init__(
+        self, project: Project, seat: Seat, session: Session, changes: Changes, gate: Gate, brief: Brief
+    ) -> None:
+        self._gate = gate
         self._project = project
         self._session = session
         self._changes = changes
         self._brief = brief
+        self._task = brief.task
         self._by_grammar = seat.provider == "local"
         self._budget = min(MAX_SHOWN_CHARACTERS, seat.context or MAX_SHOWN_CHARACTERS)
         self._view = View({}, {}, [], 0)
@@ -111,6 +117,12 @@ class GuidedMode:
         self._session.record(Rewound(self._question_at))
         return UserMessage(self._ask(failures), "harness")
 
+    def objection(self, text: str) -> UserMessage:
+        self._brief = replace(self._brief, task=f"Change the code. {self._task}\n\n{text}")
+        self._ends_at_pass = False
+        self._session.record(Rewound(self._question_at))
+        return UserMessage(self._ask([]), "harness")
+
     def answer(self, reply: Reply) -> str:
         return self._turn.text.removesuffix(":") if self._turn else ""
 
@@ -131,10 +143,12 @@ class GuidedMode:
 
     def _look(self, clues: str) -> None:
         paths = self._changes.snapshots.files(self._changes.tree or self._changes.starting_tree())
+        paths = self._gate.without_secrets(paths)
         self._view = relevance.survey(self._project.root, paths, self._brief.task, clues, self._budget)
 
     def _offers(self) -> Offers:
-        return Offers(self._project.root, self._brief, self._view)
+        root = self._project.root
+        return Offers(root, self._brief, self._view, lambda path: self._gate.allows(root / path, write=True))
 
     def _write_arguments(self, chosen: Turn) -> dict[str, str] | None:
         target = self._offer.targets.get(chosen.target)
@@ -155,7 +169,9 @@ class GuidedMode:
         else:
             content = code
         file = self._project.root / path
-        self._undo = path, file.read_bytes() if file.exists() else None
+        if file.resolve() != file:
+            return None
+        self._undo = path, read_real(file) if file.exists() else None
         return {"path": self._from_start(path), "content": content}
 
     def _take_back(self) -> None:
@@ -165,8 +181,9 @@ class GuidedMode:
             self._session.notice(f"That did not help, so the change to {path} is taken back.")
             file = self._project.root / path
             if before is None:
-                file.unlink(missing_ok=True)
-            elif file.read_bytes() != before:
+                with contextlib.suppress(FileNotFoundError), real_folder(file.parent) as folder:
+                    os.unlink(file.name, dir_fd=folder)
+            elif read_real(file) != before:
                 write_atomically(file, before)
 
     def _from_start(self, path: str) -> str:

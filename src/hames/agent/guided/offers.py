@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from hames.agent.guided import failure, relevance, turn
@@ -10,11 +11,13 @@ from hames.agent.guided.relevance import View
 from hames.agent.guided.turn import Offer
 from hames.core.brief import Brief
 from hames.core.outcome import Ending
+from hames.workspace.test_files import is_runner_config, is_test
 
 MAX_READABLE = 30
 MAX_WRITES = 4
 WHOLE_FILE_EVERY = 5
 QUESTION = re.compile(r"(what|why|how|where|which|who|is|are|does|explain|describe|summari[sz]e|tell)\b", re.I)
+BUILD_CONFIG = re.compile(r"(^|/)(setup\.cfg|pyproject\.toml|package\.json|Makefile|[^/]*\.config\.\w+)$")
 TEST_NAME = re.compile(r"test(_|[A-Z]|$)")
 UNSAFE_TO_REWRITE = re.compile(r"#\[test\]|\bdef test|^\s*>>> |^``", re.M)
 
@@ -22,7 +25,8 @@ Targets = dict[str, Definition | None]
 
 
 class Offers:
-    def __init__(self, root: Path, brief: Brief, view: View) -> None:
+    def __init__(self, root: Path, brief: Brief, view: View, may_write: Callable[[str], bool]) -> None:
+        self._may_write = may_write
         self._root = root
         self._brief = brief
         self._view = view
@@ -33,7 +37,7 @@ class Offers:
         view, number = self._view, len(tried) + 1
         parts = _by_name([found for found in view.reached if self._may_repair(found.path)])
         whole = [path for path in view.shown if view.is_whole(path) and self._may_repair(path)]
-        missing = [path for path in failure.missing_modules(output) if not self._exists(path)]
+        missing = [path for path in failure.missing_modules(output) if self._may_create(path)]
         files: Targets = dict.fromkeys(self._rewritable(whole) + missing + self._new_in_task())
         wants_file = number % WHOLE_FILE_EVERY == 0 or (failure.lacks_code(output) and number % 2 == 1)
         targets = (files or parts) if wants_file else (parts or files)
@@ -45,10 +49,10 @@ class Offers:
     def for_task(self, tried: list[str], read: list[str], retrying: bool) -> Offer:
         view = self._view
         readable = [path for path in self.unseen() if path not in read]
-        if QUESTION.match(self._brief.task) or len(tried) >= MAX_WRITES:
+        if self._brief.read_only or QUESTION.match(self._brief.task) or len(tried) >= MAX_WRITES:
             return Offer(turn.CHANGE, {}, readable, answer=True, short_answer=bool(tried))
         texts = view.shown | {path: view.files[path] for path in read if len(view.files[path]) < view.budget}
-        open_files = [path for path in texts if not relevance.is_test(path)]
+        open_files = [path for path in texts if not is_test(path) and self._may_write(path)]
         found = [
             one for path in filter(relevance.CODE.search, open_files) for one in definitions(path, view.files[path])
         ]
@@ -66,7 +70,7 @@ class Offers:
 
     def _may_repair(self, path: str) -> bool:
         """Neither a test nor what runs the tests. A script that checks itself is the exception."""
-        if relevance.is_test(path) or relevance.RUNNER_CONFIG.search(path):
+        if is_test(path) or is_runner_config(path) or BUILD_CONFIG.search(path) or not self._may_write(path):
             return False
         return path not in self._runners or set(self._view.shown) <= set(self._runners)
 
@@ -79,10 +83,10 @@ class Offers:
     def _new_in_task(self) -> list[str]:
         named = filter(relevance.FILE_NAME.search, (match[0] for match in turn.NEW_PATH.finditer(self._brief.task)))
         known = {os.path.basename(path) for path in self._view.files}
-        return [path for path in named if path not in known and not self._exists(path)]
+        return [path for path in named if path not in known and self._may_create(path)]
 
-    def _exists(self, path: str) -> bool:
-        return os.path.lexists(self._root / path)
+    def _may_create(self, path: str) -> bool:
+        return not os.path.lexists(self._root / path) and self._may_write(path)
 
 
 def _by_name(found: list[Definition]) -> Targets:

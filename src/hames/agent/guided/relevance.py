@@ -7,6 +7,8 @@ from pathlib import Path, PurePosixPath
 from msgspec import Struct
 
 from hames.agent.guided.definitions import IMPORT, Definition, definitions, words
+from hames.core.files import real_opener
+from hames.workspace.test_files import is_test
 
 MAX_FILE_BYTES = 300_000
 MAX_FILES_READ = 3000
@@ -15,12 +17,6 @@ CALL_DEPTH = 4
 CONSTRUCTORS = {"__init__", "__post_init__", "constructor", "initialize"}
 CODE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs|rb|java|kt|swift|cs|c|h|cc|cpp|hpp|php|lua|sh|r|jl|pl)$", re.I)
 FILE_NAME = re.compile(rf"{CODE.pattern}|\.(md|txt|rst|toml|ya?ml|json|ini|cfg|html|css)$", re.I)
-TEST = re.compile(
-    r"(^|/)(tests?|__tests__|spec)/|(^|/)(test_[^/]*|tests?\.\w+|conftest\.py)$|([_.](test|spec)|Tests?)\.\w+$"
-)
-RUNNER_CONFIG = re.compile(
-    r"(^|/)(pytest\.ini|tox\.ini|setup\.cfg|pyproject\.toml|package\.json|Makefile|[^/]*\.config\.\w+)$"
-)
 
 
 class View(Struct):
@@ -33,10 +29,6 @@ class View(Struct):
 
     def is_whole(self, path: str) -> bool:
         return self.shown.get(path) == self.files[path]
-
-
-def is_test(path: str) -> bool:
-    return bool(TEST.search(path))
 
 
 def mentioned(paths: Iterable[str], text: str) -> list[str]:
@@ -99,8 +91,9 @@ def read_texts(root: Path, paths: list[str]) -> dict[str, str]:
     for path in dict.fromkeys(paths):
         file = root / path
         try:
-            if path.isprintable() and not file.is_symlink() and file.stat().st_size <= MAX_FILE_BYTES:
-                files[path] = file.read_text(encoding="utf-8-sig")
+            if path.isprintable() and file.stat().st_size <= MAX_FILE_BYTES:
+                with open(file, encoding="utf-8-sig", opener=real_opener) as opened:
+                    files[path] = opened.read()
         except (OSError, UnicodeDecodeError):
             continue
     return {path: text for path, text in files.items() if "\0" not in text}

@@ -1,0 +1,60 @@
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hames.cli.output import json_option, print_json, write_line
+from hames.config.layers import Key
+from hames.config.paths import state_folder
+from hames.core.project import Project
+from hames.core.secrets import MARKER
+from hames.core.text import clean
+from hames.runner.policy import Policy
+
+
+@click.group(no_args_is_help=False)
+def config() -> None:
+    """Look at the config.
+
+    \b
+      hames config show
+    """
+
+
+@config.command()
+@click.option("--trust-project", is_flag=True, help="Show it as it would be with the project's config trusted.")
+@json_option
+def show(trust_project: bool, as_json: bool) -> int:
+    """List every effective value, with the layer that set it.
+
+    \b
+      hames config show
+    """
+    policy = Policy(Project.around(Path()), state_folder(), trust_project)
+    layers = policy.layers
+    values = {}
+    for key, value in layers.values.items():
+        files = layers.sources.get(key, [])
+        layer = "+".join(dict.fromkeys("user" if path == layers.files[0] else "project" for path in files)) or "default"
+        for name, leaf in _leaves(key, value):
+            values[name] = {"value": leaf, "layer": layer, "files": [clean(str(path)) for path in files]}
+    held = {clean(str(path)): keys for path, keys in layers.held.items()}
+    if as_json:
+        print_json({"values": values, "untrusted": held})
+        return 0
+    for name, row in values.items():
+        text = "unset" if row["value"] is None else json.dumps(row["value"], ensure_ascii=False)
+        source = f"{row['layer']}: {', '.join(row['files'])}" if row["files"] else row["layer"]
+        write_line(sys.stdout, f"{f'{name} = {text}':48}  # {source}", dim=not row["files"] or None)
+    policy.report_held_keys(lambda text: write_line(sys.stdout, text, fg="yellow"))
+    return 0
+
+
+def _leaves(key: Key, value: Any) -> list[tuple[str, Any]]:
+    """A seat, setting by setting. A header's value may be a key."""
+    if key[0] != "seats":
+        return [(".".join(key), value)]
+    shown = value | ({"headers": dict.fromkeys(value["headers"], MARKER)} if "headers" in value else {})
+    return [(f"seats.{key[1]}.{name}", setting) for name, setting in shown.items()]

@@ -1,0 +1,106 @@
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+
+import click
+
+from hames.cli.output import json_option, print_json, write_diff, write_line
+from hames.config.paths import state_folder
+from hames.core.errors import HamesError, UsageError
+from hames.core.text import clean, count, one_line
+from hames.runner.policy import Policy
+from hames.workspace import prune
+from hames.workspace.history import History, alone_with
+from hames.workspace.location import find_project
+from hames.workspace.snapshots import Snapshots
+from hames.workspace.undo import Reversal
+
+MAX_LINES = 40
+
+
+@click.command()
+@click.argument("session", default="")
+@click.option("--list", "listing", is_flag=True, help="List the runs that can be undone.")
+@click.option("--preview", is_flag=True, help="Show what would change, and change nothing.")
+@click.option("--redo", is_flag=True, help="Take back the last undo.")
+@click.option("--force", is_flag=True, help="Undo even files that were edited after the run.")
+@click.option("--prune", "pruning", is_flag=True, help="Drop old snapshots now.")
+@json_option
+def undo(session: str, listing: bool, preview: bool, redo: bool, force: bool, pruning: bool, as_json: bool) -> int:
+    """Restore what a session's last run changed.
+
+    With no SESSION, it is the latest one that changed this project. Repeat it to go back run by run.
+
+    \b
+      hames undo --preview
+      hames undo
+      hames undo --redo
+    """
+    if listing + pruning + (preview or redo or force) > 1 or (redo and force):
+        raise UsageError("bad_usage", "--list and --prune stand alone, and --force is not for --redo.")
+    state = state_folder()
+    project = find_project(Path(), state)
+    history, snapshots = History(project, state), Snapshots(project, state)
+    if listing:
+        return _list(history, snapshots, session, as_json)
+    if pruning:
+        size = prune.prune(history, snapshots, Policy(project, state).layers.config.undo)
+        if size is None:
+            raise HamesError("project_busy", "A run is using this project's snapshots. Try again when it has ended.")
+        runs = len(history.entries())
+        summary = f"The snapshots take {size / 2**20:.1f} MiB, for {count(runs, 'run')}."
+        print_json({"bytes": size, "runs": runs}) if as_json else write_line(sys.stdout, summary)
+        return 0
+    with history.sharing("in-use"), alone_with(history.folder / "writing") as alone:
+        if not alone:
+            raise HamesError("project_busy", "A run is writing in this project. Undo when it has ended.")
+        reversal = Reversal(history, snapshots, session, redo)
+        patch = reversal.plan.patch() if preview else None
+        if not preview:
+            reversal.carry_out(force)
+    _report(reversal, "redo" if redo else "undo", patch, as_json)
+    return 0
+
+
+def _report(reversal: Reversal, action: str, patch: str | None, as_json: bool) -> None:
+    plan, entry = reversal.plan, reversal.entry
+    steps = {clean(path) + "/" * plan.is_folder(path): plan.action(path) for path in plan.steps}
+    left = {clean(path): clean(why) for path, why in plan.left.items()}
+    conflicts = [clean(path) for path in plan.conflicts]
+    if as_json:
+        heading = {"action": action, "applied": patch is None, "session": entry.session, "task": entry.task}
+        return print_json(heading | {"paths": steps, "left": left, "conflicts": conflicts, "diff": patch})
+    write_diff(sys.stdout, patch or "")
+    _write_some([f"{verb:8} {path}" for path, verb in steps.items()])
+    _write_some([f"{'left':8} {path}, which {why}" for path, why in left.items()], fg="yellow")
+    _write_some([f"{'conflict':8} {path} was changed afterwards" for path in conflicts], fg="red")
+    done = f"Would {action}" if patch is not None else "Redid" if action == "redo" else "Undid"
+    size = count(len(steps), "path")
+    return write_line(sys.stdout, f'{done} "{one_line(entry.task, 60)}": {size}, session {entry.session}.', bold=True)
+
+
+def _write_some(lines: list[str], **style: str) -> None:
+    for line in lines[:MAX_LINES]:
+        write_line(sys.stdout, line.replace("\n", " "), **style)
+    if len(lines) > MAX_LINES:
+        write_line(sys.stdout, f"… and {len(lines) - MAX_LINES:,} more; --json lists them all")
+
+
+def _list(history: History, snapshots: Snapshots, session: str, as_json: bool) -> int:
+    runs = []
+    for entry in reversed(history.entries(session.strip().lower())):
+        after = entry.after.tree if entry.after else None
+        known = after and snapshots.has(after) and snapshots.has(entry.before.tree)
+        changed = [clean(path) for path in snapshots.changed(entry.before.tree, after)] if after and known else None
+        status = "undone" if entry.undone else "applied" if after else "unfinished"
+        time = datetime.fromtimestamp(entry.time, UTC).replace(microsecond=0)
+        runs.append({"session": entry.session, "time": time, "status": status, "task": entry.task, "changed": changed})
+        if not as_json:
+            files = "" if changed is None else count(len(changed), "file")
+            line = f"{entry.session}  {time.astimezone():%Y-%m-%d %H:%M}  {status:10} {files:>9}"
+            write_line(sys.stdout, f"{line}  {one_line(entry.task, 60)}")
+    if as_json:
+        print_json({"runs": runs})
+    elif not runs:
+        write_line(sys.stdout, "There is no run to undo.")
+    return 0

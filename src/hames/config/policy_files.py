@@ -1,0 +1,39 @@
+"""The files that steer an agent. The sandbox seals them, and the trust baseline watches them."""
+
+import glob
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from hames.core.project import Project
+from hames.core.walk import walk
+
+PROJECT_CONFIG = ".hames/config.toml"
+INSTRUCTION_FILES = ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md")
+POLICY_NAMES = (*INSTRUCTION_FILES, ".hames", ".agents/skills")
+_LAST_PARTS = {os.path.basename(name) for name in POLICY_NAMES}
+
+
+def policy_paths(project: Project, added: Sequence[str]) -> list[Path]:
+    """The files and folders that a run from here relies on, and those that the user added."""
+    paths = [folder / name for folder in project.folders for name in POLICY_NAMES]
+    for pattern in map(os.path.expanduser, added):
+        found = glob.glob(pattern, root_dir=project.root, recursive=True, include_hidden=True)
+        paths += [Path(os.path.normpath(project.root / name)) for name in found]
+    return [path for path in paths if os.path.lexists(path)]
+
+
+def is_policy_entry(entry: os.DirEntry[str]) -> bool:
+    return entry.name in _LAST_PARTS and entry.path.endswith(tuple(f"/{name}" for name in POLICY_NAMES))
+
+
+def is_policy_file(path: str) -> bool:
+    return any(f"/{name}/" in f"/{path}/" for name in POLICY_NAMES)
+
+
+def files_in(paths: Iterable[Path], root: Path) -> Iterator[Path]:
+    for path in paths:
+        if path.is_symlink() or not path.is_dir():
+            yield path
+        if path.is_dir() and (not path.is_symlink() or path.resolve().is_relative_to(root)):
+            yield from (Path(entry) for entry in walk(path) if not entry.is_dir(follow_symlinks=False))

@@ -1,0 +1,34 @@
+"""Patterns over the project's paths, in gitignore's syntax."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+
+from hames.core.errors import UsageError
+from hames.core.project import Project
+
+
+def matching(patterns: Sequence[str], paths: Iterable[str]) -> list[str]:
+    if not patterns:
+        return []
+    from pathspec import GitIgnoreSpec
+
+    try:
+        return list(GitIgnoreSpec.from_lines(patterns).match_files(paths))
+    except (ValueError, re.error) as error:
+        raise UsageError("bad_glob", f"{error}. A pattern looks like src/** or *.py.") from None
+
+
+def from_top(pattern: str, project: Project) -> str:
+    """A pattern as typed in the starting folder. One like *.py reaches any depth; a plain name means that one path."""
+    if pattern.startswith("!"):
+        return "!" + from_top(pattern[1:], project)
+    if "/" not in pattern and re.search(r"[*?]", pattern):
+        pattern = f"**/{pattern}"
+    path = os.path.relpath(project.start / os.path.expanduser(pattern), project.root)
+    if path.partition("/")[0] == "..":
+        raise UsageError("bad_usage", f"--scope '{pattern}' is outside the project. Grant it with --allow-write.")
+    if path == ".":
+        return "**"
+    exists = os.path.lexists(project.root / path)  # such as app/[id]/page.tsx, which is no character class
+    return "/" + (re.sub(r"([\[\]*?\\])", r"\\\1", path) if exists else path)

@@ -1,0 +1,40 @@
+"""Known secret values, and text without them. This is the second line: the first is that nothing can read them."""
+
+import re
+
+MARKER = "[secret removed]"
+SHORTEST = 8
+_NAME = re.compile(r"(^|_)(API_?KEY|KEY|PASSWD|PASSPHRASE|CREDENTIALS?|AUTH)(_|$)|(PASSWORD|SECRET|TOKEN)(_|$)", re.I)
+_SWITCH = re.compile(r"true|false|yes|no|on|off|\d{0,3}", re.I)
+_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
+_ORDINARY = re.compile(r"[a-z]{1,15}|[\d.]+|[/~]\S*")  # removing "postgres" everywhere would garble the code
+
+
+def looks_secret(name: str, value: str) -> bool:
+    return bool(_NAME.search(name)) and not _SWITCH.fullmatch(value) and not name.startswith("GIT_CONFIG_KEY_")
+
+
+class Secrets:
+    def __init__(self) -> None:
+        self._values: list[str] = []
+
+    def add(self, value: str) -> None:
+        value = value.strip()
+        if len(value) >= SHORTEST and not _ORDINARY.fullmatch(value):
+            self._values = sorted({*self._values, value}, key=len, reverse=True)
+
+    def add_setting(self, name: str, value: str) -> None:
+        if looks_secret(name, value):
+            self.add(value)
+        for password in _URL_PASSWORD.findall(value):
+            self.add(password)
+
+    def redact(self, text: str) -> str:
+        for value in self._values:
+            text = text.replace(value, MARKER)
+        return text
+
+    def redact_bytes(self, data: bytes) -> bytes:
+        for value in self._values:
+            data = data.replace(value.encode("utf-8", "surrogateescape"), MARKER.encode())
+        return data

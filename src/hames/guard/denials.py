@@ -1,0 +1,60 @@
+"""Reads a command's output for what the sandbox kept from it. Output is only a clue: each find is checked."""
+
+import contextlib
+import os
+import re
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+from hames.core.text import decode
+from hames.guard.boundary import Boundary, Denial
+
+WRITE_ERROR = re.compile(r"read-only file system|EROFS|resource busy|EBUSY", re.I)
+FILE_ERROR = re.compile(
+    rf"{WRITE_ERROR.pattern}|permission denied|not permitted|no such file|not found|EACCES|ENOENT|can only add", re.I
+)
+CONNECTION_ERROR = re.compile(r"refused|(failed to|couldn't|could not|can't|unable to) connect|permission denied", re.I)
+PROXY_ERROR = re.compile(r"\b403\b|proxy|tunnel|has not been granted", re.I)
+NO_NETWORK = re.compile(r"network is unreachable|name resolution|could not resolve host|EAI_AGAIN|ENETUNREACH", re.I)
+PATH = re.compile(r"""['"‘`]([^'"‘’`\n]+)['"’`]|([^\s:'"‘’`()]*[/.][^\s:'"‘’`(),]+)""")  # noqa: RUF001
+LISTENING = "0A"
+MAX_LINES = 20
+MAX_FINDS = 3
+
+
+def refused_paths(
+    command: str, output: str, failed: bool, folder: Path, boundary: Boundary, locate: Callable[[Path], Path]
+) -> list[tuple[Path, bool, Denial]]:
+    """Each path, whether it was to be written, and why it can't be."""
+    if not FILE_ERROR.search(output):
+        return []
+    finds: dict[str, tuple[Path, bool, Denial]] = {}
+    for line in [line[:500] for line in output.splitlines() if FILE_ERROR.search(line)][-MAX_LINES:]:
+        for name in ("".join(parts) for parts in PATH.findall(line)):
+            if "\0" in name or not (failed or os.path.basename(name) in command):
+                continue
+            path = locate(Path(os.path.realpath(folder / os.path.expanduser(name))))
+            writing = bool(WRITE_ERROR.search(line) or re.search(r">\s*\S*" + re.escape(path.name), command))
+            writing = writing or "cannot create" in line or "cannot touch" in line
+            denial = boundary.denial(path, writing)
+            is_there = os.path.exists(path) or (writing and os.path.isdir(path.parent))
+            if denial and is_there and path.parts[1:2] not in ((), ("proc",), ("dev",)):
+                finds.setdefault(denial.allow_with or denial.reason, (path, writing, denial))
+    return list(finds.values())[:MAX_FINDS]
+
+
+def refused_ports(command: str, output: str, granted: Collection[int]) -> list[int]:
+    """The ports that the command names, and on which something outside is listening."""
+    if not CONNECTION_ERROR.search(output):
+        return []
+    lines = [command, *(line for line in output.splitlines() if CONNECTION_ERROR.search(line))]
+    named = {int(number) for number in re.findall(r"\b\d{2,5}\b", " ".join(lines))}
+    return sorted((named & _listening()).difference(granted))[:MAX_FINDS]
+
+
+def _listening() -> set[int]:
+    rows: list[list[str]] = []
+    for table in ("tcp", "tcp6"):
+        with contextlib.suppress(OSError):
+            rows += map(str.split, decode(Path("/proc/net", table).read_bytes()).splitlines()[1:])
+    return {int(row[1].rpartition(":")[2], 16) for row in rows if row[3] == LISTENING}

@@ -1,0 +1,104 @@
+"""Allow, ask and deny rules. They are a convenience; the sandbox is the boundary."""
+
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+
+from hames.config.schema import PermissionsConfig
+from hames.guard.commands import UNKNOWN, Command
+
+SHORT_FLAGS = re.compile(r"-[a-zA-Z]+")
+
+
+class Rules:
+    def __init__(self, config: PermissionsConfig, approved: Sequence[str]) -> None:
+        self.config = config
+        self._approved = approved
+
+    def denying(self, command: Command) -> str | None:
+        if rule := _first_that_catches(self.config.deny, command):
+            return f"the rule deny = '{rule}'"
+        return "permissions.default" if self.config.default == "deny" and not self._is_listed(command) else None
+
+    def asking(self, command: Command) -> tuple[str, str] | None:
+        """Why a person is needed, and the rule for --allow that would stand in for one."""
+        if self._is_approved(command):
+            return None
+        if rule := _first_that_catches(self.config.ask, command):
+            return None if rule in self._approved else (f"matches the rule ask = '{rule}'", rule)
+        if self._may_hide_a_rule(command):
+            return "is put together as it runs, so the rules can't judge it", rule_for(command)
+        if self.config.default == "ask" and not self._is_listed(command):
+            return "matches no allow rule", rule_for(command, words=2)
+        return None
+
+    def allows(self, command: Command) -> bool:
+        return self._is_approved(command) or any(_begins(rule, command) for rule in self.config.allow)
+
+    @property
+    def approves_everything(self) -> bool:
+        return "*" in self._approved
+
+    def _is_approved(self, command: Command) -> bool:
+        return any(_begins(rule, command) for rule in self._approved)
+
+    def _is_listed(self, command: Command) -> bool:
+        return command.only_wraps or self.allows(command)
+
+    def _may_hide_a_rule(self, command: Command) -> bool:
+        rules = [_words(rule) for rule in (*self.config.deny, *self.config.ask)]
+        if re.search(rf"[{UNKNOWN}*?{{]", command.program):
+            return bool(rules)
+        subcommand = next((word for word in command.words[1:] if not word.startswith("-")), "")
+        return UNKNOWN in subcommand and any(
+            rule[0] == command.program and not all(word.startswith("-") for word in rule[1:]) for rule in rules
+        )
+
+
+def rule_for(command: Command, words: int = 6) -> str:
+    parts = [re.sub(rf"(?s){UNKNOWN}|\n.*", "*", word) for word in command.words[:words]]
+    return " ".join(shlex.quote(part) if re.search(r"[\s'\"\\]|^$", part) else part for part in parts)
+
+
+def catches(rule: str, command: Command) -> bool:
+    """Generous, as a rule that forbids should be: any path to the program, and options in any order or grouping."""
+    program, *wanted = _words(rule)
+    arguments = command.words[1:]
+    if not fnmatchcase(command.program, program) and command.words[0] != program:
+        return False
+    names_subcommand = program == "git" and wanted and not wanted[0].startswith("-")
+    if names_subcommand and not fnmatchcase("".join(arguments[:1]), wanted[0]):
+        return False
+    letters = set("".join(word for word in arguments if SHORT_FLAGS.fullmatch(word)))
+    operands = iter(word.removeprefix("./") for word in arguments if not word.startswith("-"))
+    for word in wanted:
+        if SHORT_FLAGS.fullmatch(word) and len(word) <= 4:
+            found = set(word) <= letters
+        elif word.startswith("-"):
+            found = any(fnmatchcase(argument.partition("=")[0], word) or argument == word for argument in arguments)
+        else:
+            found = word == "*" or any(fnmatchcase(operand, word.removeprefix("./")) for operand in operands)
+        if not found:
+            return False
+    return True
+
+
+def _first_that_catches(rules: Iterable[str], command: Command) -> str | None:
+    return next((rule for rule in rules if catches(rule, command)), None)
+
+
+def _begins(rule: str, command: Command) -> bool:
+    """Strict, as a rule that permits should be: the command starts with these words."""
+    words = _words(rule)
+    if len(words) > 1 and words[-1] == "*":
+        words.pop()
+    pairs = zip(command.words, words, strict=False)
+    return len(command.words) >= len(words) and all(word == part or fnmatchcase(word, part) for word, part in pairs)
+
+
+def _words(rule: str) -> list[str]:
+    try:
+        return shlex.split(rule) or [""]
+    except ValueError:  # an apostrophe
+        return rule.split()

@@ -1,0 +1,125 @@
+"""The config that a run goes by, and what has to be said about it first."""
+
+import contextlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from hames.config.layers import Layers
+from hames.config.paths import config_file
+from hames.config.schema import SandboxConfig
+from hames.config.trust import Baseline, Drift
+from hames.core.errors import HamesError
+from hames.core.events import Approver, Diff, Listener
+from hames.core.project import Project
+from hames.core.text import clean, listed
+from hames.guard.secret_files import SecretFiles
+
+
+class Policy:
+    def __init__(self, project: Project, state: Path, trust_project: bool = False) -> None:
+        self.project = project
+        self.baseline = Baseline(state, project)
+        self.texts: dict[Path, str] = {}  # each project config, as it was read
+        self._state = state
+        self._trusted_once: set[tuple[Path, str]] = set()
+        self._trusts_all = trust_project
+        self.layers = Layers(project, self._is_trusted)
+        self._trusts_all = False  # what is written during the run is not covered
+        self._stamp = self._config_stamp()
+
+    @property
+    def holds_checks(self) -> bool:
+        return any("checks" in keys for keys in self.layers.held.values())
+
+    def untrusted(self) -> dict[str, str]:
+        """The text of each project config that has not been trusted as it stands."""
+        texts = self.texts.items()
+        return {self.name(path): text for path, text in texts if not self.baseline.is_trusted(path, text)}
+
+    def trust(self) -> None:
+        """The texts that were read and shown, whatever the files hold by now."""
+        self.baseline.trust(self.texts.items())
+        self.layers = Layers(self.project, self._is_trusted)
+
+    def ask_for_trust(self, approver: Approver, show: Listener) -> bool:
+        patch = "".join(Drift(name, None, text).patch() for name, text in self.untrusted().items())
+        show(Diff(patch, title="This project's config has checks, and is not trusted"))
+        if trusted := approver("Trust this config, now and in later runs"):
+            if not self.baseline.exists:
+                self.baseline.accept(self.current_files(self.baseline, everywhere=True))
+            self.trust()
+        return trusted
+
+    def name(self, path: Path) -> str:
+        return clean(os.path.relpath(path, self.project.root))
+
+    def current_files(self, baseline: Baseline, everywhere: bool) -> dict[str, str]:
+        config, root = self.layers.config, self.project.root
+        secret_files = SecretFiles(root, config.sandbox.secrets)
+
+        def may_show(path: Path) -> bool:
+            """A link in a cloned project could lead to any file of the user's."""
+            places = [place for place in (path, *path.parents) if root in place.parents]
+            is_ours = bool(places) or path.parent == config_file().parent
+            return is_ours and not any(secret_files.names(str(place), place.name) for place in places)
+
+        return baseline.current(config.trust.files, may_show, everywhere)
+
+    def report_held_keys(self, notice: Callable[[str], None]) -> None:
+        for path, keys in self.layers.held.items():
+            notice(f"{self.name(path)} is not trusted, so these keys do nothing: {listed(keys)}. See: hames trust")
+
+    def report_drift(self, notice: Callable[[str], None], show: Listener) -> Callable[[], None]:
+        """The project's until `hames trust`, and the user's own once. The result reports what has drifted since."""
+        users = Baseline(self._state, None)
+        files = self.current_files(users, everywhere=False)
+        drift = users.drift(files)
+        if drift and users.exists:
+            _report(drift, f"Changed in {config_file().parent} since the last run", "", notice, show)
+        if drift or not users.exists:
+            users.accept(files)
+        files = self.current_files(self.baseline, everywhere=not self.baseline.exists)
+        if not self.baseline.exists:
+            self.baseline.accept(files)
+        elif drift := self.baseline.drift(files):
+            _report(drift, "Policy files have drifted", " Accept that with: hames trust", notice, show)
+
+        def report_new_drift() -> None:
+            now = self.current_files(self.baseline, everywhere=False)
+            if names := [name for name in sorted({*now, *files}) if now.get(name) != files.get(name)]:
+                notice(f"Policy files changed during the run: {listed(names)}. Review them with: hames trust")
+
+        return report_new_drift
+
+    def changed_grants(self, notice: Callable[[str], None]) -> SandboxConfig | None:
+        """The sandbox's settings, if the user has edited or trusted a config since the last call."""
+        if (stamp := self._config_stamp()) == self._stamp:
+            return None
+        self._stamp = stamp
+        try:
+            self.baseline = Baseline(self._state, self.project)
+            return Layers(self.project, self._is_trusted).config.sandbox
+        except HamesError as error:
+            notice(f"The config has changed, and can't be used: {error.message}")
+            return None
+
+    def _is_trusted(self, path: Path, text: str) -> bool:
+        self.texts[path] = text
+        if self._trusts_all:
+            self._trusted_once.add((path, text))
+        return (path, text) in self._trusted_once or self.baseline.is_trusted(path, text)
+
+    def _config_stamp(self) -> list[tuple[int, int, int]]:
+        stamp = []
+        for path in (*self.layers.files, self.baseline.path):
+            with contextlib.suppress(OSError):
+                info = path.stat()
+                stamp.append((info.st_ino, info.st_size, info.st_mtime_ns))
+        return stamp
+
+
+def _report(drift: list[Drift], heading: str, fix: str, notice: Callable[[str], None], show: Listener) -> None:
+    """The diff is shown but not logged, since a config can hold a token."""
+    notice(f"{heading}: {listed([f'{one.path} ({one.change})' for one in drift])}.{fix}")
+    show(Diff("".join(one.patch() for one in drift), title="The drift"))

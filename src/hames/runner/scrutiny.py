@@ -1,0 +1,99 @@
+"""What a claim must still get past once its checks have passed: the scope, the original tests and the reviewer."""
+
+from hames.agent.prompt import prompt
+from hames.core.events import CheckFinished, Diff
+from hames.core.globs import matching
+from hames.core.outcome import Ending, Review
+from hames.core.seat import Seat
+from hames.core.text import count, listed, one_line
+from hames.runner.workshop import Tab, Workshop
+from hames.workspace.changes import Changes
+from hames.workspace.checks import CheckRunner
+
+SCOPE_CLAIMS_ALLOWED = 3
+
+
+class Scrutiny:
+    def __init__(self, shop: Workshop, tab: Tab, changes: Changes, runner: CheckRunner, reviewer: Seat) -> None:
+        self._shop = shop
+        self._tab = tab
+        self._brief = tab.run.brief
+        self._changes = changes
+        self._runner = runner
+        self._reviewer = reviewer
+        self._reviews: dict[str, Review] = {}
+        self._approved_tests = ""
+        self._out_of_scope = self._failed_reviews = 0
+
+    @property
+    def review(self) -> Review | None:
+        """Of the tree as it now is."""
+        return self._reviews.get(self._changes.tree)
+
+    def objection(self, checks: list[CheckFinished]) -> str | None:
+        """What goes back to the worker, if anything. Where that is no use, the run ends here."""
+        if not self._changes.since_start() and not checks:
+            return None
+        if objection := self._scope():
+            return objection
+        if checks and not self._brief.allow_test_changes:
+            self._original_tests()
+        return self._review(checks)
+
+    def _scope(self) -> str | None:
+        if not (scope := self._brief.scope):
+            return None
+        changes = self._changes
+        changed = [
+            path for path in changes.since_start() if path in changes.paths or path not in changes.made_by_checks
+        ]
+        if not (strays := sorted(set(changed).difference(matching(scope, changed)))):
+            return None
+        self._out_of_scope += 1
+        if self._out_of_scope == SCOPE_CLAIMS_ALLOWED:
+            raise Ending("out_of_scope", f"Changed outside --scope: {listed(strays)}. Widen it, or run hames undo.")
+        self._shop.session.notice(f"Changed outside --scope, and handed back: {listed(strays)}")
+        return prompt("out_of_scope", patterns=", ".join(scope), paths=listed(strays))
+
+    def _original_tests(self) -> None:
+        from hames.runner.weakened import ChangedTests
+
+        session, tests = self._shop.session, ChangedTests(self._brief, self._changes)
+        if not tests.paths or (patch := tests.patch()) == self._approved_tests:
+            return
+        failing = next((one for one in self._brief.checks if not tests.passes_without_them(one, self._runner)), None)
+        if not failing:
+            session.notice(f"The checks also pass with these as they were: {listed(tests.paths)}")
+            return
+        problem = f"`{one_line(failing.command, 100)}` passes only with the run's changes to {listed(tests.paths)}"
+        session.show(Diff(session.secrets.redact(patch), title="Changes to tests and their runner"))
+        if not self._shop.grants.approvals.ask(f"Accept that {problem}", "--allow-test-changes"):
+            fix = "If they are right, go on with: hames run --continue --allow-test-changes"
+            raise Ending("tests_weakened", f"{problem}. {fix}")
+        self._approved_tests = patch
+
+    def _review(self, checks: list[CheckFinished]) -> str | None:
+        changes, settings = self._changes, self._shop.config.review
+        if not changes.paths or not (self._brief.review or matching(settings.critical, changes.since_start())):
+            return None
+        if not self.review:  # asking again about the same tree would only be fishing for a pass
+            from hames.runner.review import review
+
+            tree = changes.tree
+            self._reviews[tree], answered = review(self._shop, self._tab, self._reviewer, tree, changes.patch(), checks)
+            if not answered:
+                raise Ending("review_failed", one_line(self._reviews[tree].findings, 500))
+            changes.update("checked")
+            if changes.tree != tree:
+                return self._hand_back("The tree changed during the review. Stop your background jobs.")
+        assert self.review
+        if self.review.passed:
+            return None
+        return self._hand_back(self.review.findings)
+
+    def _hand_back(self, findings: str) -> str:
+        self._failed_reviews += 1
+        if self._failed_reviews == self._shop.config.review.rounds:
+            rounds = count(self._failed_reviews, "round")
+            raise Ending("review_failed", f"The review still fails after {rounds}: {one_line(findings, 500)}")
+        return prompt("review_failed", findings=findings)

@@ -1,0 +1,73 @@
+"""What a git tree leaves out of a project: exact modes, folders, and the files that it doesn't hold."""
+
+import os
+import stat
+from collections import deque
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from msgspec import Struct, field
+
+from hames.core.walk import CACHE_FOLDERS, DEPENDENCY_FOLDERS
+from hames.workspace.tree import CACHE_FILES, NOTEBOOK
+
+MAX_OUTSIDE_ENTRIES = 5000
+USUAL_MODES = (0o644, 0o755)
+
+_NOT_ENTERED = {".git", *DEPENDENCY_FOLDERS, *CACHE_FOLDERS}
+_LITTER = tuple(pattern.lstrip("*") for pattern in CACHE_FILES)
+
+Stamp = tuple[int, int, int]  # inode, size and time, which a move keeps
+
+
+class State(Struct, frozen=True, omit_defaults=True):
+    """The project at one moment."""
+
+    tree: str
+    modes: dict[str, int] = field(default_factory=dict)  # only those that git can't tell
+    folders: dict[str, int] = field(default_factory=dict)
+    outside: dict[str, Stamp] = field(default_factory=dict)
+    unseen: list[str] = field(default_factory=list)  # folders that may hold more than is listed
+
+
+def stamp_of(info: os.stat_result) -> Stamp:
+    return info.st_ino, info.st_size, info.st_mtime_ns
+
+
+def describe(root: Path, tree: str, modes: Mapping[str, int], parents: Collection[str], skip: Path) -> State:
+    """`modes` has every file of the tree, and `parents` the folders that hold them, which are always looked into."""
+    unusual = {path: stat.S_IMODE(mode) for path, mode in modes.items() if stat.S_ISREG(mode)}
+    state = State(tree, {path: mode for path, mode in unusual.items() if mode not in USUAL_MODES})
+    holders = {"/".join(parts[:end]) for parts in (p.split("/") for p in parents) for end in range(len(parts) + 1)}
+    skipped = {os.path.relpath(skip, root), *(folder.rstrip("/") for folder in NOTEBOOK)}
+    waiting, room = deque([""]), MAX_OUTSIDE_ENTRIES
+    while waiting:
+        folder = waiting.popleft()
+        names = _names(f"{root}/{folder}") if room > 0 or folder in holders or not folder else None
+        paths = [f"{folder}/{name}" if folder else name for name in names or ()]
+        others = [path for path in paths if path not in modes and not path.endswith(_LITTER)]
+        if names is None or len(others) > MAX_OUTSIDE_ENTRIES:
+            state.unseen.append(folder)
+            others = [path for path in others if path in holders]
+        for path in others:
+            try:
+                info = os.lstat(f"{root}/{path}")
+            except OSError:
+                continue
+            room -= path not in holders
+            if not stat.S_ISDIR(info.st_mode):
+                state.outside[path] = stamp_of(info)
+            elif path in holders or not (path in skipped or os.path.basename(path) in _NOT_ENTERED):
+                state.folders[path] = stat.S_IMODE(info.st_mode)
+                waiting.append(path)
+            else:
+                state.unseen.append(path)
+    state.unseen.sort()
+    return state
+
+
+def _names(folder: str) -> list[str] | None:
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return None

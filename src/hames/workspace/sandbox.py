@@ -1,0 +1,133 @@
+"""One session's sandbox: its boundary, its backend, its ways out, and what has been granted."""
+
+import contextlib
+import os
+import shlex
+from collections.abc import Iterable
+from pathlib import Path
+
+from hames.config.paths import config_file
+from hames.config.policy_files import policy_paths
+from hames.config.schema import Config, SandboxConfig
+from hames.config.seats import key_variables
+from hames.core.files import locked, private_folder, remove_folder, try_lock
+from hames.core.project import Project
+from hames.core.secrets import Secrets
+from hames.guard import environment, layout
+from hames.guard.boundary import Boundary
+from hames.guard.network import Network
+from hames.guard.probe import choose_backend
+from hames.guard.secret_files import SecretFiles
+
+SUPERVISOR = Path(__file__).with_name("supervisor.py")
+
+
+class Sandbox:
+    def __init__(self, project: Project, state: Path, config: Config, read_only: bool, secrets: Secrets) -> None:
+        kind, program, self.passed_over = choose_backend(config.sandbox.backend, project.root)
+        self.project = project
+        self.secrets = secrets
+        self.network = Network(project.root)
+        self.boundary = Boundary(project.root, SecretFiles(project.root, config.sandbox.secrets), secrets, read_only)
+        self.environment = environment.without_secrets(key_variables(config), config.sandbox.env, secrets)
+        self.folder, self._lock = _claim_folder(state / "tmp")
+        self.backend = kind(program, self.boundary, self.folder)
+        self._caches = private_folder(state / "caches" / project.key)
+        self._applied: set[tuple[str, str]] = set()
+        self._lay_out(state, config)
+        self.grant(config.sandbox, project.root)
+
+    @property
+    def confines(self) -> bool:
+        return self.backend.name != "none"
+
+    def reach_programs(self, commands: Iterable[str]) -> None:
+        self.boundary.add(layout.named_programs(self.project.root, commands), "read")
+
+    def grant(self, grants: SandboxConfig, folder: Path) -> None:
+        """Paths are from `folder`. Each is resolved once, so that a link swapped in later leads nowhere new."""
+        self.network.hosts.update(host.lower() for host in grants.hosts)
+        self.network.ports.update(grants.ports)
+        for access, names in (("read", grants.read), ("write", grants.write)):
+            for name in names:
+                path = folder / os.path.expanduser(name)
+                if (access, str(path)) not in self._applied and os.path.exists(path):
+                    self._applied.add((access, str(path)))
+                    self.boundary.grant(path, "write" if access == "write" else "read")
+
+    def read_like(self, other: "Sandbox") -> None:
+        """Sees what the other does, apart from its private folders, and has no way out."""
+        private = (other.folder.parent.parent, self.project.root)
+        zones = other.boundary.zones.items()
+        seen = [path for path, access in zones if access != "hidden" and not any(map(path.is_relative_to, private))]
+        self.boundary.add([path for path in seen if self.boundary.access(path) is None], "read")
+        self.environment = other.environment
+        self.network.hosts.clear()
+        self.network.ports.clear()
+
+    def variables(self) -> dict[str, str]:
+        if not self.confines:
+            return self.environment
+        caches = {
+            name: path
+            for name, path in environment.cache_variables(self._caches).items()
+            if name not in self.environment or self.boundary.access(Path(self.environment[name])) != "write"
+        }
+        no_locks = {"GIT_OPTIONAL_LOCKS": "0"} if self.boundary.read_only else {}
+        return self.environment | caches | no_locks | {"TMPDIR": str(self.backend.temp_inside)}
+
+    def preparation(self) -> str | None:
+        """A command that lends cargo the user's downloads and settings, as links. It is run inside."""
+        theirs = Path(self.environment.get("CARGO_HOME") or Path.home() / ".cargo")
+        uses_cargo = any((folder / "Cargo.toml").exists() for folder in self.project.folders)
+        if not self.confines or not uses_cargo or not theirs.is_dir():
+            return None
+        source, target = shlex.quote(str(theirs)), shlex.quote(str(self._caches / "cargo"))
+        copy_downloads = f"cp -Rsn {source}/registry/cache {source}/registry/index {target}/registry"
+        return f"mkdir -p {target}/registry; {copy_downloads}; cp -sn {source}/config* {target}"
+
+    def remove_planted_redirect(self) -> bool:
+        """With a `commondir` file, the user's own git would take its config and hooks from somewhere unsealed."""
+        if not self._redirect or not os.path.lexists(self._redirect):
+            return False
+        with contextlib.suppress(OSError):
+            self._redirect.unlink()
+        return True
+
+    def close(self) -> None:
+        self.network.close()
+        self.remove_planted_redirect()
+        remove_folder(self.folder)
+        os.close(self._lock)
+
+    def _lay_out(self, state: Path, config: Config) -> None:
+        boundary, root = self.boundary, self.project.root
+        git = layout.git_layout(root)
+        boundary.add([root, *git.folders], "read" if boundary.read_only else "write")
+        boundary.add([*layout.toolchains(root), *git.readable, SUPERVISOR], "read")
+        boundary.add(layout.SYSTEM_SECRETS, "hidden")
+        boundary.hide_our_own(state, config_file().parent)
+        boundary.add([private_folder(self.backend.temp), self._caches], "write")
+        policy = [config_file(), *policy_paths(self.project, config.trust.files)]
+        boundary.sealed.update(Path(os.path.realpath(path)) for path in (*git.sealed, *policy))
+        for name, value in git.settings:
+            self.secrets.add_setting("", f"{name} {value}")
+        self._redirect = None
+        if git.folders:
+            boundary.git_exclude = git.folders[-1] / "info" / "exclude"
+            self._redirect = git.folders[-1] / "commondir" if self.confines else None
+
+
+def _claim_folder(parent: Path) -> tuple[Path, int]:
+    """A new folder, locked while this session lives. Those that a killed hames left are removed."""
+    with locked(private_folder(parent) / "lock"):
+        for stale in (path for path in parent.iterdir() if path.is_dir()):
+            with contextlib.suppress(FileNotFoundError):
+                descriptor = os.open(stale, os.O_RDONLY)
+                if try_lock(descriptor):
+                    remove_folder(stale)
+                os.close(descriptor)
+        folder = private_folder(parent / os.urandom(4).hex())
+        lock = os.open(folder, os.O_RDONLY)
+        try_lock(lock)
+    return folder, lock

@@ -1,0 +1,67 @@
+"""Undo and redo: which run, and whether it is safe."""
+
+import time
+
+from hames.core.errors import HamesError
+from hames.core.text import listed
+from hames.workspace.history import Entry, History, Undone
+from hames.workspace.restore import Restoration
+from hames.workspace.snapshots import Snapshots
+
+
+class Reversal:
+    """Of the last run in a session that has not been undone, or with `redo`, of the last undo."""
+
+    def __init__(self, history: History, snapshots: Snapshots, session: str, redo: bool) -> None:
+        self.entry = entry = _choose(history, session, redo)
+        self._history = history
+        self._redo = redo
+        for state in entry.states:
+            if not snapshots.has(state.tree):
+                raise HamesError("snapshot_missing", f"The run's snapshots are gone from {snapshots.store}.")
+            snapshots.follow(state.tree)
+        snapshots.take()
+        self._now = snapshots.latest_state()
+        if entry.undone:
+            self.plan = Restoration(snapshots, entry.before, entry.undone.found, self._now, only=entry.undone.paths)
+        else:
+            self.plan = Restoration(snapshots, entry.after or self._now, entry.before, self._now)
+
+    def carry_out(self, force: bool) -> None:
+        entry = self.entry
+        if self.plan.conflicts and not force:
+            since = "the undo" if self._redo else "the run"
+            fix = (
+                "Move your version aside."
+                if self._redo
+                else "--force undoes it anyway, and --redo then brings it back."
+            )
+            problem = f"{listed(self.plan.conflicts)} changed after {since}, so nothing was touched."
+            raise HamesError("undo_conflict", f"{problem} {fix}")
+        if not entry.after and not force:
+            problem = "The run was killed before its last snapshot, so its changes can't be told from later ones."
+            raise HamesError("undo_conflict", f"{problem} See --preview, then use --force.")
+        entry.after = entry.after or self._now
+        self.plan.apply()
+        entry.undone = None if self._redo else Undone(time.time(), self._now, list(self.plan.steps))
+        self._history.save(entry)
+
+
+def _choose(history: History, session: str, redo: bool) -> Entry:
+    entries = history.entries(session.strip().lower())
+    if not entries:
+        whose = f"of session '{session}'" if session else "in this project"
+        raise HamesError("nothing_to_undo", f"No run {whose} has changed anything. See hames undo --list.")
+    if session and len({entry.session for entry in entries}) > 1:
+        raise HamesError("ambiguous_session", f"'{session}' starts several session ids. Give more of it.")
+    if redo:
+        undone = [entry for entry in entries if entry.undone]
+        if not undone:
+            raise HamesError("nothing_to_undo", "No run is undone, so there is nothing to redo.")
+        return max(undone, key=lambda entry: entry.undone.time if entry.undone else 0)
+    latest = entries[-1].session
+    standing = [entry for entry in entries if entry.session == latest and not entry.undone]
+    if not standing:
+        fix = "Use --redo, or name another session from hames undo --list."
+        raise HamesError("nothing_to_undo", f"Every run of session {latest} is undone already. {fix}")
+    return standing[-1]
