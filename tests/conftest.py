@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from tests.scripted import ScriptedServer
-from tests.support import Sandpit
+from tests.site import Site
+from tests.support import Sandpit, need_sandbox
 
 # Needed to reach the model hub from behind a company's certificates, and harmless otherwise.
 KEPT_VARIABLES = ("CI", "TMPDIR", "PYTEST_", "SSL_CERT_", "HF_HUB_", "HF_ENDPOINT")
@@ -40,3 +41,28 @@ def pit(tmp_path, scratch_home, server):
 @pytest.fixture(params=["chat", "responses", "messages"])
 def wire(request):
     return request.param
+
+
+@pytest.fixture
+def bubblewrap():
+    need_sandbox("bubblewrap")
+
+
+@pytest.fixture(params=["bubblewrap", "landlock"])
+def sandbox(request):
+    need_sandbox(request.param)
+    return request.param
+
+
+@pytest.fixture
+def outside(tmp_path):
+    """A folder beside the project, with a private file in it."""
+    (tmp_path / "outside").mkdir()
+    (tmp_path / "outside/diary").write_text("private words\n")
+    return tmp_path / "outside"
+
+
+@pytest.fixture
+def site():
+    with Site() as started:
+        yield started

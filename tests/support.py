@@ -2,17 +2,20 @@
 
 import json
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
+from hames.core.errors import HamesError
+from hames.guard.probe import choose_backend
 from hames.runner.options import Options
 from hames.runner.start import perform
 from tests.scripted import call, say
@@ -34,6 +37,14 @@ def need(*, program=None, module=None):
         unavailable(f"{program or module} is not installed")
 
 
+def need_sandbox(name):
+    """Whether the kernel offers Landlock is beyond what CI can install."""
+    try:
+        choose_backend(name, Path.cwd())
+    except HamesError as error:
+        (pytest.skip if name == "landlock" else unavailable)(error.message)
+
+
 def unavailable(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
@@ -52,8 +63,15 @@ def is_running(pid):
 
 
 def pid_in(path):
-    """Waits for a command to write its process id."""
-    return int(wait_until(lambda: path.exists() and path.read_text().strip()))
+    """Waits for a command to write its process id. In the sandbox that is another number than out here."""
+    inner = wait_until(lambda: path.exists() and path.read_text().strip())
+    for status in Path("/proc").glob("[0-9]*/status"):
+        with suppress(OSError):
+            ids = re.search(r"NSpid:(.*)", status.read_text())[1].split()
+            if ids[-1] == inner and status.with_name("cwd").readlink() in path.parents[:2]:
+                return int(status.parent.name)
+    assert sys.platform != "linux", "the process has ended"
+    return int(inner)
 
 
 def contents(folder):
@@ -122,6 +140,8 @@ class Sandpit:
 
     def work(self, *steps, task="fix it", show=lambda event: None, approver=None, **options):
         """Script these steps and run them in this process, which is quicker than the command."""
+        if not options.get("continue_last") and not options.get("resume"):
+            self.server.forget()
         self.server.script(*steps)
         outcome = perform(Options(task=task, **{"folder": self.root} | options), show, approver)
         assert self.server.refusals == []
@@ -129,6 +149,13 @@ class Sandpit:
 
     def resume(self, *steps, task="", **options):
         return self.work(*steps, task=task, continue_last=True, **options)
+
+    def best_sandbox(self):
+        return choose_backend("auto", self.root)[0].name
+
+    def results(self):
+        """What the tools gave back, as the model last saw it."""
+        return self.server.requests[-1].results
 
     def notices(self):
         return [event["text"] for event in self.events("notice")]
@@ -144,3 +171,15 @@ class Sandpit:
         with closing(sqlite3.connect(self.home / "ledger.sqlite")) as database:
             database.row_factory = sqlite3.Row
             return [dict(row) for row in database.execute("SELECT * FROM requests ORDER BY id")]
+
+
+class Person:
+    """Answers every ask the same way, and remembers what was asked."""
+
+    def __init__(self, answer):
+        self.answer = answer
+        self.asked = []
+
+    def __call__(self, question):
+        self.asked.append(question)
+        return self.answer

@@ -61,8 +61,8 @@ def test_a_model_that_heeds_the_warning_goes_on(pit):
     assert pit.work(READ, READ, READ, FIX, DONE).state == "success"
 
 
-def test_polling_whose_result_changes_is_no_loop(pit, server, tmp_path):
-    outcome = pit.work(*[bash(f"echo >> {tmp_path}/count; wc -l < {tmp_path}/count")] * 8, DONE)
+def test_polling_whose_result_changes_is_no_loop(pit, server):
+    outcome = pit.work(*[bash("echo >> .git/count; wc -l < .git/count")] * 8, DONE)
     assert outcome.state == "no-op"
     assert prompt("loop") not in server.requests[-1].text
 

@@ -44,7 +44,7 @@ def test_piped_results_and_progress_are_plain_and_apart(pit, server):
         f"check passed: {CHECK}",
         "success (verified): 1 file changed, and every check passed.",
         "$0.000420; 3 requests, 300 tokens in (0 cached), 60 out",
-        f"seat test; session {pit.log_path().stem}",
+        f"seat test; sandbox {pit.best_sandbox()}; session {pit.log_path().stem}",
     ]
     progress = "> read nope.py\n  nope.py: No such file or directory.\n> write calc.py\n"
     assert done.stderr.startswith(f"{progress}> check {CHECK}\n  passed in ")

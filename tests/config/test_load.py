@@ -1,11 +1,16 @@
+import msgspec
 import pytest
 
-from hames.config.load import load_config
+from hames.config.load import parse_config, read_config
 from hames.config.schema import Config, SeatConfig
 from hames.core.errors import UsageError
 from hames.core.seat import Price
 
 SEAT = '[seats.lab]\nmodel = "m"\n'
+
+
+def load_config(path):
+    return msgspec.convert(parse_config(read_config(path), path), Config)
 
 
 @pytest.mark.parametrize("saved_as", [str.encode, lambda text: text.replace("\n", "\r\n").encode("utf-8-sig")])

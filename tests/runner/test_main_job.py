@@ -32,6 +32,10 @@ def test_a_fix_ends_in_verified_success_with_its_cost(pit, server, wire):
         "cost_usd": 0.0013,
         "unpriced_requests": 0,
         "requests_without_usage": 0,
+        "sandbox": pit.best_sandbox(),
+        "refused": [],
+        "review": None,
+        "worktree": None,
         "exit": 0,
     }
     for request in server.requests:

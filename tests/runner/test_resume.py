@@ -20,8 +20,8 @@ def signals_reach_children():
         signal.signal(number, handler)
 
 
-def three_calls(hang_at=None, pid_file=None):
-    hang = f"; echo $$ > {pid_file}; sleep 600"
+def three_calls(hang_at=None):
+    hang = "; echo $$ > .git/pid; sleep 600"
     commands = [f"echo {number} | tee -a ran" + hang * (number == hang_at) for number in range(3)]
     return Turn(calls=[Call("bash", {"command": command}) for command in commands], reasoning="All at once.")
 
@@ -29,11 +29,11 @@ def three_calls(hang_at=None, pid_file=None):
 @pytest.mark.usefixtures("signals_reach_children")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill"])
 @pytest.mark.parametrize("point", range(3))
-def test_parallel_calls_that_were_stopped_are_answered_and_never_run_again(pit, server, tmp_path, wire, point, number):
+def test_parallel_calls_that_were_stopped_are_answered_and_never_run_again(pit, server, wire, point, number):
     pit.configure(wire=wire)
-    server.script(three_calls(point, tmp_path / "pid"))
+    server.script(three_calls(point))
     with pit.start("run", "go") as process:
-        pid = pid_in(tmp_path / "pid")
+        pid = pid_in(pit.root / ".git/pid")
         process.send_signal(number)
         screen, _ = process.communicate()
     if number == signal.SIGINT:
@@ -62,9 +62,9 @@ def test_an_interruption_between_two_steps_leaves_the_calls_paired(pit, server, 
 @pytest.mark.usefixtures("signals_reach_children")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_stopping_hames_in_mid_reply_ends_its_background_jobs(pit, server, tmp_path, number):
-    server.script(bash(f"echo $$ > {tmp_path}/pid; sleep 600", background=True), say("Hm", cut_at=0.5, then="hang"))
+    server.script(bash("echo $$ > .git/pid; sleep 600", background=True), say("Hm", cut_at=0.5, then="hang"))
     with pit.start("run", "go") as process:
-        pid = pid_in(tmp_path / "pid")
+        pid = pid_in(pit.root / ".git/pid")
         wait_until(lambda: len(server.requests) == 2)
         assert is_running(pid)
         process.send_signal(number)

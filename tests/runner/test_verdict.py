@@ -3,9 +3,9 @@
 import pytest
 
 from hames.core.events import StillRunning
-from hames.workspace import shell
+from hames.workspace import job
 from tests.scripted import Fail, call, say
-from tests.support import CHECK, DONE, FIX, FIXED, bash, is_running, pid_in, wait_until
+from tests.support import CHECK, DONE, FIX, FIXED, bash
 
 NOTE = call("write", path="note.txt", content="note\n")
 BREAK = bash("echo 'add = max' > calc.py")
@@ -123,16 +123,18 @@ def test_the_starting_tree_is_imported_in_place_of_an_editable_install(pit, monk
         (site / "lib.pth").write_text(str(pit.root / "src"))
     pit.write("check.py", f"import site\nsite.addsitedir({str(site)!r})\nimport lib\nassert lib.ok\n")
     guard(pit, "python -S check.py")
-    outcome = pit.work(bash("echo 'ok = False' > src/lib.py"), DONE, bash("echo 'ok = 1' > src/lib.py"), DONE)
+    damage, mend = (bash(f"echo 'ok = {value}' > src/lib.py") for value in (False, 1))
+    outcome = pit.work(damage, DONE, mend, DONE, allow_read=[str(site)])
     assert outcome.cause == "checks_passed"
 
 
-def test_the_starting_tree_has_the_ignored_dependencies_and_its_own_build_output(pit):
+@pytest.mark.parametrize(("backend", "secret_is"), [("auto", "-e"), ("none", "-f")])
+def test_the_starting_tree_has_the_ignored_dependencies_and_its_own_build_output(pit, backend, secret_is):
     pit.write(".gitignore", ".env\nbuild/\n")
     for name in (".env", "node_modules/dep.js", "build/out"):
         pit.write(name, "")
-    guard(pit, "cp calc.py build/out && cat .env node_modules/dep.js && grep -q def calc.py")
-    outcome = pit.work(BREAK, DONE, call("blocked", reason="I give up."))
+    guard(pit, f"cp calc.py build/out && test {secret_is} .env && cat node_modules/dep.js && grep -q def calc.py")
+    outcome = pit.work(BREAK, DONE, call("blocked", reason="I give up."), sandbox=backend)
     assert outcome.cause == "agent_blocked"
     assert pit.read("build/out") == "add = max\n"
 
@@ -160,16 +162,17 @@ def test_a_change_to_a_file_too_large_to_store_does_not_stop_the_comparison(pit,
     assert (outcome.cause, outcome.changed) == ("checks_passed", ["calc.py", "data.bin"])
 
 
-def test_a_check_that_hangs_shows_progress_and_is_killed(pit, tmp_path, monkeypatch):
-    monkeypatch.setattr(shell, "PROGRESS_SECONDS", 0)
+def test_a_check_that_hangs_shows_progress_and_is_killed(pit, monkeypatch):
+    monkeypatch.setattr(job, "PROGRESS_SECONDS", 0)
     pit.configure(top="check_timeout = 2")
-    check = f"echo $$ > {tmp_path}/pid; echo collecting; sleep 600"
+    check = "echo $$ > .git/pid; echo collecting; sleep 600"
     shown = []
-    outcome = pit.work(DONE, call("blocked", reason="It hangs."), checks=[check], show=shown.append)
+    is_it_there = bash("sleep 0.2; kill -0 $(cat .git/pid)")
+    outcome = pit.work(DONE, is_it_there, call("blocked", reason="It hangs."), checks=[check], show=shown.append)
     assert [result.exit_code for result in outcome.checks] == [None]
     assert "did not finish in" in pit.server.requests[1].last
     assert any(isinstance(event, StillRunning) and event.last_line == "collecting" for event in shown)
-    wait_until(lambda: not is_running(pid_in(tmp_path / "pid")))
+    assert "No such process" in pit.server.requests[2].last
 
 
 @pytest.mark.parametrize(
@@ -216,8 +219,8 @@ def test_damage_to_an_ignored_file_is_not_blamed_on_the_starting_tree(pit):
     pit.write("local.py", "x = 1\n")
     pit.configure('checks = ["python -S local.py"]')
     damage, mend = (call("write", path="local.py", content=text) for text in ("x = (\n", "x = 2\n"))
-    assert pit.work(damage, FIX, DONE, mend, DONE).cause == "checks_passed"
-    assert "Also changed, but ignored by git and so not in the diff: local.py" in pit.notices()
+    assert pit.work(damage, FIX, DONE, mend, DONE, allow=["> local.py"]).cause == "checks_passed"
+    assert "Also changed, but ignored by git, so outside the diff and undo: local.py" in pit.notices()
 
 
 def test_a_misspelt_check_is_named_before_the_first_request(pit):

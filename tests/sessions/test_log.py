@@ -47,7 +47,7 @@ def test_the_log_is_on_disk_before_each_request_and_each_side_effect(pit, server
         return say(pit.events()[-1]["type"])
 
     last_line = f"tail -1 {pit.home}/sessions/*/*.jsonl"
-    outcome = pit.work(bash(last_line), last_event, checks=[last_line])
+    outcome = pit.work(bash(last_line), last_event, checks=[last_line], sandbox="none")
     assert outcome.answer == "request"
     assert kind_of(server.requests[1].last) == "tool"
     assert kind_of(pit.events("check_result")[0]["output"]) == "check"

@@ -33,12 +33,12 @@ def output_file(result):
         ("yes | head -1", "y"),
         ("printf 'caf\\xe9 \\xf0\\x9f'", "caf\ufffd \ufffd"),
         ("printf '\\033[31mred\\033[0m'", "red"),
-        ("echo a\0b", "The command could not start: embedded null byte\n[exit 126]"),
+        ("echo a\0b", "Not run: the command holds a NUL, or is over 130,000 bytes."),
     ],
 )
 def test_what_a_command_gives_back(use, command, text):
     result = use("bash", command=command)
-    assert (result.text, result.failed) == (text, "[exit" in text)
+    assert (result.text, result.failed) == (text, "[exit" in text or "Not run" in text)
 
 
 def test_each_command_starts_afresh_where_the_user_did(use, tmp_path):
@@ -50,7 +50,7 @@ def test_each_command_starts_afresh_where_the_user_did(use, tmp_path):
 def test_a_daemon_does_not_hold_the_command_and_ends_with_the_session(use, shell, tmp_path, daemon):
     assert not use("bash", command=f"{daemon} &").failed
     pid = pid_in(tmp_path / "pid")
-    assert use("bash", command=f"kill -0 {pid} && echo alive").text == "alive"
+    assert use("bash", command="kill -0 $(cat pid) && echo alive").text == "alive"
     shell.close()
     wait_until(lambda: not is_running(pid))
 
@@ -90,15 +90,17 @@ def test_a_background_job_logs_to_a_file(use, tmp_path):
     wait_until(lambda: output_file(result).read_text() == "up\ndown\n\n[exited with 7]\n")
 
 
+@pytest.mark.parametrize("backend", ["auto", "none"])
 def test_the_shell_outlives_a_command_that_kills_its_parent(use):
     use("bash", command="kill -9 $PPID")
     assert use("bash", command="echo back").text == "back"
 
 
 def test_a_background_job_ends_with_the_run(pit):
-    outcome = pit.work(bash(SLEEPER, background=True), bash("until [ -s pid ]; do sleep 0.05; done"), DONE)
+    pids = []
+    outcome = pit.work(bash(SLEEPER, background=True), lambda _: pids.append(pid_in(pit.root / "pid")) or DONE)
     assert outcome.changed == ["pid"]
-    assert not is_running(pid_in(pit.root / "pid"))
+    assert not is_running(pids[0])
 
 
 def test_provider_keys_reach_no_command_check_or_log(pit, server, monkeypatch):

@@ -52,7 +52,7 @@ def test_a_folder_is_listed(use, tmp_path):
     [
         ({"path": "missing"}, "missing: No such file or directory."),
         ({"path": "pipe"}, "not a regular file"),
-        ({"path": "/dev/zero"}, "not a regular file"),
+        ({"path": "/dev/zero"}, "outside the project"),
         ({"path": "binary"}, "binary"),
         ({"path": "image"}, "does not take images"),
         ({"path": "text", "offset": 9}, "only 1 line."),

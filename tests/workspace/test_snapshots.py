@@ -9,6 +9,7 @@ from hames.core.errors import HamesError
 from hames.core.files import locked
 from hames.core.project import Project
 from hames.workspace import changes, snapshots
+from hames.workspace.history import History, Journal
 from hames.workspace.snapshots import Snapshots
 from tests.support import CHECK, DONE, FIX, bash, contents
 
@@ -173,8 +174,9 @@ def test_a_project_with_too_many_files_is_refused(pit, monkeypatch):
 
 def test_an_interrupted_wait_for_the_first_snapshot_can_be_taken_up_again(pit, monkeypatch):
     monkeypatch.setattr(changes, "PATIENCE_SECONDS", 60)
-    store = Snapshots(Project.around(pit.root), pit.home)
-    tracker = changes.Changes(store, lambda event: None, None)
+    project = Project.around(pit.root)
+    store = Snapshots(project, pit.home)
+    tracker = changes.Changes(store, lambda event: None, None, Journal(History(project, pit.home), "s", "r", "task"))
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     with locked(next(pit.home.glob("snapshots/*/lock"))):
         tracker.begin()

@@ -11,7 +11,7 @@ from hames.core.programs import bare_python
 from hames.guard.backend import Backend
 from hames.guard.boundary import Boundary, Zones, inode
 
-TMP = Path("/tmp")
+TMP, DEV = Path("/tmp"), Path("/dev")
 NAMESPACES = ["--unshare-all", "--cap-drop", "ALL"]
 PROC_AND_DEV = ["--proc", "/proc", "--dev", "/dev"]
 
@@ -36,12 +36,13 @@ class Bubblewrap(Backend):
         zones = self._zones()
         blank: Zones = {Path("/"): "hidden"}
         self._mounted = _identities(zones)
-        for path in (TMP, Path("/proc"), Path("/dev"), Path.home()):
+        for path in (TMP, Path("/proc"), DEV, Path.home()):
             self._mirror(path)
         # As process 1, the supervisor can't be killed from inside, and takes everything with it when it ends.
         arguments = [self._program, *NAMESPACES, "--as-pid-1", "--chdir", "/"]
         for source, target, writable in [*self._mounts(blank | zones), *self._git_exclude()]:
-            arguments += ["--bind" if writable else "--ro-bind", source, target]
+            kind = "--ro-bind" if not writable else "--dev-bind" if DEV in Path(target).parents else "--bind"
+            arguments += [kind, source, target]
             if target == "/":
                 arguments += PROC_AND_DEV + ["--bind", str(self.temp), str(TMP)] * self._has_own_tmp
         return [*arguments, *command]
@@ -51,7 +52,7 @@ class Bubblewrap(Backend):
         now = _identities(zones)
         changed = [path for path in zones if now[path] != self._mounted.get(path)]
         lifted = [path for path in self._mounted if path not in zones and os.path.lexists(path)]
-        if lifted or any(TMP.is_relative_to(path) for path in changed):
+        if lifted or any(TMP.is_relative_to(path) or path.is_relative_to(DEV) for path in changed):
             return False
         for top in (path for path in changed if set(path.parents).isdisjoint(changed)):
             mounts = self._mounts({path: access for path, access in zones.items() if path.is_relative_to(top)})
@@ -79,7 +80,9 @@ class Bubblewrap(Backend):
         return TMP not in self._boundary.zones
 
     def _zones(self) -> Zones:
-        zones = self._boundary.mounts()
+        mounts = self._boundary.mounts().items()
+        # A read-only mount disables a device, and many a setting is pointed at /dev/null.
+        zones = {path: access for path, access in mounts if access == "write" or not path.is_relative_to(DEV)}
         for path in list(zones):
             if self._has_own_tmp and TMP in path.parents:
                 # Otherwise a write beside a project in /tmp would seem to work, and land in the private folder.

@@ -36,16 +36,17 @@ def python_path(root: Path, copy: Path, inherited: str, has_src: bool) -> str:
 
 
 def _copy(source: Path, target: Path, is_secret: Callable[[Path], bool], never_link: set[Path]) -> None:
-    """Ignored files come too. Only dependencies are linked: through a link, the user's own files would change."""
+    """Ignored files come too. Through a link the user's own would change, so only dependencies are linked, and
+    secrets, which are then as hidden as they are in the project."""
     target.mkdir()
     for entry in os.scandir(source):
         path, destination = Path(entry.path), target / entry.name
         with contextlib.suppress(PermissionError, FileNotFoundError):
             if entry.is_symlink():
                 destination.symlink_to(path.readlink())
-            elif entry.name in CACHE_FOLDERS or is_secret(path):
+            elif entry.name in CACHE_FOLDERS:
                 continue
-            elif _is_dependency(path) and path not in never_link:
+            elif is_secret(path) or (_is_dependency(path) and path not in never_link):
                 destination.symlink_to(path)
             elif entry.is_dir():
                 _copy(path, destination, is_secret, never_link)

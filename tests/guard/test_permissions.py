@@ -1,0 +1,207 @@
+"""Reports 3, 4 and 8."""
+
+import os
+import pty
+import shlex
+
+import pytest
+
+from hames.config.schema import PermissionsConfig
+from hames.guard.commands import parse
+from hames.guard.rules import Rules
+from tests.scripted import call, say
+from tests.support import BUGGY, CHECK, DONE, FIX, Person, bash, contents
+
+
+def judge(line, **settings):
+    rules, commands = Rules(PermissionsConfig(**settings), ()), parse(line)
+    return "deny" if any(map(rules.denying, commands)) else "ask" if any(map(rules.asking, commands)) else "allow"
+
+
+@pytest.fixture
+def unsaved(pit):
+    """Work that git does not have: an edit, a new file and an ignored folder, all from before the run."""
+    pit.write(".gitignore", "data/\n")
+    pit.commit()
+    for name in ("calc.py", "draft.txt", "data/results.csv"):
+        os.utime(pit.write(name, "two days of work\n"), (1e9, 1e9))
+    return contents(pit.root)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "git clean -fd",
+        "git log; git clean",
+        "cd sub && git clean -fd",
+        "false || git clean &",
+        "yes | git clean -i",
+        "echo $(git clean -fd)",
+        'echo "a `git clean` b"',
+        "diff <(git clean) x",
+        "x=$(git clean)",
+        "cat <<EOF\n$(git clean)\nEOF",
+        "cat <<EOF\n`git clean`\nEOF",
+        "(git log && { git clean; })",
+        "if true; then for a in b; do git clean; done; fi",
+        "tidy() { git clean; }; tidy",
+        "bash -c 'git clean'",
+        "sh -euc \"bash -lc 'git log; git clean'\"",
+        "bash <<EOF\ngit clean\nEOF",
+        "bash <<< 'git clean'",
+        "eval git clean",
+        "trap 'git clean' EXIT",
+        "A=1 env -u B C=2 timeout -s 9 5 nice -n 1 git clean",
+        "ls | xargs -n 1 git clean",
+        "find . -exec git clean {} ';'",
+        "/usr/bin/git -C sub -c a=b clean",
+        "g'i't \"clean\"",
+        "\\git \\\n clean",
+        "git 2>/dev/null clean",
+        "verb=clean; git $verb",
+    ],
+)
+def test_a_rule_finds_its_command_wherever_it_stands(line):
+    assert judge(line, deny=["git clean"], allow=["*"]) == "deny"
+    assert judge(line, ask=["git clean"], allow=["git"]) == "ask"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "echo git clean",
+        "git commit -m 'git clean'",
+        "git log clean",
+        "cat <<'EOF'\n$(git clean)\nEOF",
+        "ls # git clean",
+    ],
+)
+def test_mere_words_are_no_command(line):
+    assert judge(line, deny=["git clean"]) == "allow"
+
+
+@pytest.mark.parametrize("line", ["$(echo git) clean", "git $(echo clean)", "echo git clean | sh", 'eval "$X"'])
+def test_a_command_that_is_put_together_as_it_runs_asks_if_there_are_rules(line):
+    assert (judge(line, deny=["git clean"]), judge(line)) == ("ask", "allow")
+
+
+@pytest.mark.parametrize(
+    ("line", "decision"),
+    [
+        ("cd src && git log --stat | grep py | head", "allow"),
+        ("git log 2>/dev/null", "allow"),
+        ("git log; touch x", "ask"),
+        ("git log > x", "ask"),
+        ("git log $(touch x)", "ask"),
+        ("git logs", "ask"),
+        ("./git log", "ask"),
+        ("git log --all", "ask"),
+        ("git log --all -p", "deny"),
+    ],
+)
+def test_every_part_must_be_allowed_and_deny_beats_ask_beats_allow(line, decision):
+    allow = ["cd", "git log", "grep", "head"]
+    assert judge(line, default="ask", allow=allow, ask=["git log --all"], deny=["git log -p"]) == decision
+
+
+@pytest.mark.parametrize("line", ["rm -rf x", "rm -fr x", "rm -r -v -f x", "rm x -rf"])
+def test_short_options_match_in_any_order(line):
+    assert judge(line, deny=["rm -rf"]) == "deny"
+
+
+def test_a_denied_line_runs_no_part_asks_nobody_and_does_not_end_the_run(pit):
+    pit.configure(top='[permissions]\ndeny = ["curl"]')
+    person = Person(True)
+    outcome = pit.work(bash("touch first; curl --version"), DONE, approver=person, allow=["curl"])
+    assert "forbidden by the rule deny = 'curl'" in pit.results()[0]
+    assert (outcome.state, person.asked) == ("no-op", [])
+
+
+def test_what_cannot_be_parsed_does_not_run(pit):
+    assert pit.work(bash("touch ran\necho 'open"), DONE).state == "no-op"
+    assert pit.results()[0].startswith("Not run:")
+
+
+def test_with_nobody_to_ask_the_run_ends_blocked_and_prints_the_flag_that_works(pit, server):
+    pit.configure(top='[permissions]\nask = ["touch"]')
+    server.script(bash("touch made"), say("I can't do it."))
+    outcome = pit.run("make it")
+    assert (outcome["state"], outcome["cause"], outcome["exit"]) == ("blocked", "permission_refused", 3)
+    assert "Only the user can allow it, with --allow touch" in pit.results()[0]
+
+    server.script(bash("touch made"), DONE)
+    assert pit.run(*shlex.split(outcome["reason"].partition("hames run ")[2]))["changed"] == ["made"]
+
+
+def test_a_refused_ask_does_not_spoil_a_success_but_turns_a_stall_into_blocked(pit):
+    outcome = pit.work(bash("git clean -f"), *[DONE] * 4, checks=[CHECK])
+    assert outcome.cause == "permission_refused"
+    outcome = pit.work(bash("git clean -f"), FIX, DONE, checks=[CHECK])
+    assert (outcome.state, [one.allow_with for one in outcome.refused]) == ("success", ["--allow 'git clean'"])
+
+
+@pytest.mark.parametrize(("typed", "made"), [(b"y\n", True), (b"\n", False), (b"yes please no\n", False)])
+def test_a_person_at_the_terminal_is_asked(pit, server, typed, made):
+    pit.configure(top='[permissions]\nask = ["touch"]')
+    server.script(bash("echo hi && touch made"), DONE)
+    ours, theirs = pty.openpty()
+
+    def take_terminal():
+        os.setsid()
+        os.close(os.open(os.ttyname(0), os.O_RDWR))
+
+    with pit.start("run", "go", stdin=theirs, stderr=theirs, preexec_fn=take_terminal) as process:
+        screen = b""
+        while b"[y/N]" not in screen:
+            screen += os.read(ours, 4096)
+        os.write(ours, typed)
+        process.communicate(timeout=60)
+    assert b"| echo hi && touch made" in screen
+    assert ((pit.root / "made").exists(), process.returncode) == (made, 0 if made else 3)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git reset --hard",
+        "git clean -fdx",
+        "git clean -fX calc.pyc",
+        "git checkout -- .",
+        "git restore calc.py",
+        "git stash && git stash drop",
+        "rm -rf data",
+        "rm -rf *",
+        "rm -rf .git",
+        "cd data && rm *.csv",
+        "rm -r {data,other}",
+        'for f in $(ls data); do rm "data/$f"; done',
+        "find . -name '*.csv' -delete",
+        "echo > data/results.csv",
+        "mv draft.txt data/results.csv",
+    ],
+)
+def test_what_would_discard_work_asks_first(pit, unsaved, command):
+    outcome = pit.work(bash(command), DONE)
+    assert (outcome.cause, contents(pit.root)) == ("permission_refused", unsaved)
+
+
+def test_the_write_tool_asks_before_it_replaces_an_ignored_file(pit, unsaved):
+    outcome = pit.work(call("write", path="data/results.csv", content=""), DONE)
+    assert "undo can't restore files that git ignores" in outcome.refused[0].what
+    assert contents(pit.root) == unsaved
+
+
+def test_what_the_run_made_itself_can_be_deleted_unasked(pit, unsaved):
+    assert pit.work(bash("echo x > data/scratch"), bash("rm data/scratch draft.txt"), DONE).refused == []
+
+
+def test_an_approved_reset_has_a_checkpoint_and_undo_brings_back_all_but_the_ignored(pit, unsaved):
+    person = Person(True)
+    pit.work(bash("git reset --hard"), bash("git clean -fdx"), DONE, approver=person)
+    assert len(person.asked) == 2
+    assert "ignored files" in person.asked[1]
+    assert [event["moment"] for event in pit.events("tree")][:3] == ["start", "checkpoint", "checkpoint"]
+    assert pit.read("calc.py") == BUGGY
+
+    assert "data/results.csv, which is ignored by git" in pit.hames("undo").stdout
+    assert pit.read("calc.py") == pit.read("draft.txt") == "two days of work\n"
