@@ -15,8 +15,8 @@ DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "s
 class Landlock(Backend):
     name = "landlock"
     caveat = (
-        "The sandbox is Landlock, which is weaker: commands can read the project's secret files, and change git's "
-        "hooks and the policy files. Install bubblewrap for the full one."
+        "The sandbox is Landlock, which is weaker: commands can read the project's secret files, change git's hooks "
+        "and the policy files, and on most kernels use your Unix sockets. Install bubblewrap for the full one."
     )
 
     def wrap(self, command: list[str], ports: Collection[int]) -> list[str]:

@@ -12,7 +12,7 @@ from hames.core.walk import CACHE_FOLDERS, DEPENDENCY_FOLDERS
 from hames.workspace.tree import CACHE_FILES, NOTEBOOK
 
 MAX_OUTSIDE_ENTRIES = 5000
-USUAL_MODES = (0o644, 0o755)
+USUAL_MODES = (stat.S_IFREG | 0o644, stat.S_IFREG | 0o755)
 
 _NOT_ENTERED = {".git", *DEPENDENCY_FOLDERS, *CACHE_FOLDERS}
 _LITTER = tuple(pattern.lstrip("*") for pattern in CACHE_FILES)
@@ -36,8 +36,8 @@ def stamp_of(info: os.stat_result) -> Stamp:
 
 def describe(root: Path, tree: str, modes: Mapping[str, int], parents: Collection[str], skip: Path) -> State:
     """`modes` has every file of the tree, and `parents` the folders that hold them, which are always looked into."""
-    unusual = {path: stat.S_IMODE(mode) for path, mode in modes.items() if stat.S_ISREG(mode)}
-    state = State(tree, {path: mode for path, mode in unusual.items() if mode not in USUAL_MODES})
+    unusual = sorted((path, mode) for path, mode in modes.items() if mode not in USUAL_MODES)
+    state = State(tree, {path: stat.S_IMODE(mode) for path, mode in unusual if stat.S_ISREG(mode)})
     holders = {"/".join(parts[:end]) for parts in (p.split("/") for p in parents) for end in range(len(parts) + 1)}
     skipped = {os.path.relpath(skip, root), *(folder.rstrip("/") for folder in NOTEBOOK)}
     waiting, room = deque([""]), MAX_OUTSIDE_ENTRIES

@@ -4,6 +4,7 @@ import io
 import os
 import stat
 from collections.abc import Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from hames.core.errors import refuse_newer
@@ -47,14 +48,18 @@ class Snapshots:
                 f"The project has over {MAX_FILES:,} files. Ignore some in .gitignore, or run in a smaller folder."
             )
             raise Ending("snapshot_failed", problem)
-        small, large, modes, parents = self._survey(self._followed)
-        with locked(self.store / "lock"):
+        with locked(self.store / "lock"), ThreadPoolExecutor(1) as beside:
             (self.store / "index.lock").unlink(missing_ok=True)  # left by a kill, since we hold the real lock
-            if gone := set(split_paths(self._git("ls-files", "-z"))).difference(small, large):
+            index = beside.submit(self._indexed_and_stale)
+            modes, large, parents = self._survey(self._followed)
+            indexed, stale = index.result()
+            if gone := indexed - modes.keys():
                 self._git("update-index", "--force-remove", "-z", "--stdin", paths=gone)
-            for paths, options in ((small, ()), (large, ("--info-only",))):
+            fresh = (modes.keys() - indexed) | (stale - gone)
+            for paths, options in ((fresh - large, ()), (fresh & large, ("--info-only",))):
                 if paths:
-                    self._git("update-index", "--add", "--remove", "--replace", *options, "-z", "--stdin", paths=paths)
+                    flags = ("--add", "--remove", "--replace", *options, "-z", "--stdin")
+                    self._git("update-index", *flags, paths=sorted(paths))
             tree = decode(self._git("write-tree", "--missing-ok")).strip()
         self._latest = tree, modes, parents
         return tree
@@ -131,14 +136,17 @@ class Snapshots:
         missing = {line.removeprefix("?") for line in listing.splitlines()}
         return {path for path, (_, blob) in self.entries(tree).items() if blob in missing} if missing else set()
 
-    def _survey(self, paths: Iterable[str]) -> tuple[list[str], list[str], dict[str, int], list[str]]:
-        """The small files, the large ones, the modes of both, and their folders."""
-        small: list[str] = []
-        large: list[str] = []
+    def _indexed_and_stale(self) -> tuple[set[str], set[str]]:
+        indexed = set(split_paths(self._git("ls-files", "-z")))
+        return indexed, set(split_paths(self._git("diff-files", "--name-only", "-z")) if indexed else ())
+
+    def _survey(self, paths: Iterable[str]) -> tuple[dict[str, int], set[str], list[str]]:
+        """The mode of each file that can be in the tree, which of them are large, and their folders."""
         modes: dict[str, int] = {}
-        root = f"{self.root}/"
+        large: set[str] = set()
+        root, user = f"{self.root}/", os.geteuid()
         real_folders = {"": True}
-        for path in sorted(paths):
+        for path in paths:
             folder = path.rpartition("/")[0]
             if folder not in real_folders:  # git refuses a path that now leads through a link
                 real_folders[folder] = os.path.realpath(root + folder) == root + folder
@@ -146,14 +154,17 @@ class Snapshots:
                 info = os.lstat(root + path)
             except OSError:
                 continue
-            if not real_folders[folder] or not (stat.S_ISREG(info.st_mode) or stat.S_ISLNK(info.st_mode)):
+            mode = info.st_mode
+            if not real_folders[folder] or not (stat.S_ISREG(mode) or stat.S_ISLNK(mode)):
                 continue
-            if stat.S_ISREG(info.st_mode) and not os.access(root + path, os.R_OK):
+            is_ours_to_read = info.st_uid == user and mode & stat.S_IRUSR  # spares a second call for each file
+            if not is_ours_to_read and stat.S_ISREG(mode) and not os.access(root + path, os.R_OK):
                 self.unreadable.add(path)
-            else:
-                (small if info.st_size <= MAX_STORED_BYTES else large).append(path)
-                modes[path] = info.st_mode
-        return small, large, modes, [folder for folder, is_real in real_folders.items() if is_real]
+                continue
+            modes[path] = mode
+            if info.st_size > MAX_STORED_BYTES:
+                large.add(path)
+        return modes, large, [folder for folder, is_real in real_folders.items() if is_real]
 
     def _open_store(self) -> None:
         """Lays out a bare repository by hand, which spares the first request a `git init`."""
