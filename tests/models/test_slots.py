@@ -13,6 +13,7 @@ def test_the_cap_holds_across_processes_and_a_kill_frees_the_slot(pit, server):
         wait_until(lambda: len(server.requests) == 2, 60)
         assert work(pit, max_seconds=0.3).cause == "time_limit"
         with pit.start("run", "--json", "--max-seconds", "60", "Third task") as waiting:
+            assert waiting.stderr.readline().startswith("Another session is writing")
             assert waiting.stderr.readline() == "Waiting for a free slot: seat 'test' allows 2.\n"
             assert len(server.requests) == 2
             holders[0].kill()

@@ -1,12 +1,12 @@
 """What a run has changed so far."""
 
-import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
 from hames.core.events import Event, Notice, TreeSaved
 from hames.core.text import listed
+from hames.workspace.background import Background
 from hames.workspace.history import Journal
 from hames.workspace.snapshots import Snapshots
 
@@ -28,24 +28,18 @@ class Changes:
         self._start = ""
         self._touched: set[str] = set()
         self._written: set[Path] = set()
-        self._first: str | BaseException = ""
-        # The first snapshot is taken while the model thinks about its first reply.
-        self._starting = threading.Thread(target=self._take_first, args=[earlier_start], daemon=True)
-        self._first_taken = threading.Event()  # after Ctrl-C in a join, Python 3.11 takes the thread for ended
+        self._first = ""
+        self._starting = Background(lambda: self._take_first(earlier_start))
 
     def begin(self) -> None:
-        if self._starting.ident is None:
-            self._starting.start()
+        self._starting.start()
 
     def starting_tree(self) -> str:
         """Waits for the first snapshot. Nothing may touch the project before this has returned."""
         if not self._start:
-            self.begin()
-            if not self._first_taken.wait(PATIENCE_SECONDS):
+            if not self._starting.wait(PATIENCE_SECONDS):
                 self._record(Notice("Taking a snapshot of the project. Only the first one is slow."))
-                self._first_taken.wait()
-            if isinstance(self._first, BaseException):
-                raise self._first
+            self._starting.finish()
             self._start = self.tree = self._first
             self._record(TreeSaved("start", self._start))
             if unreadable := sorted(self.snapshots.unreadable):
@@ -93,13 +87,9 @@ class Changes:
         return self.snapshots.patch(self._start, self.tree, self.paths)
 
     def _take_first(self, earlier_start: str | None) -> None:
-        try:
-            continues = bool(earlier_start and self.snapshots.has(earlier_start))
-            if earlier_start and continues:
-                self.snapshots.follow(earlier_start)
-            tree = self.snapshots.take()
-            self.journal.open(self.snapshots.latest_state(), continues)
-            self._first = earlier_start if earlier_start and continues else tree
-        except BaseException as error:  # raised again in the thread that waits
-            self._first = error
-        self._first_taken.set()
+        continues = bool(earlier_start and self.snapshots.has(earlier_start))
+        if earlier_start and continues:
+            self.snapshots.follow(earlier_start)
+        tree = self.snapshots.take()
+        self.journal.open(self.snapshots.latest_state(), continues)
+        self._first = earlier_start if earlier_start and continues else tree

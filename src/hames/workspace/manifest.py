@@ -44,8 +44,9 @@ def describe(root: Path, tree: str, modes: Mapping[str, int], parents: Collectio
     while waiting:
         folder = waiting.popleft()
         names = _names(f"{root}/{folder}") if room > 0 or folder in holders or not folder else None
-        paths = [f"{folder}/{name}" if folder else name for name in names or ()]
-        others = [path for path in paths if path not in modes and not path.endswith(_LITTER)]
+        above = f"{folder}/" if folder else ""
+        others = sorted(path for name in names or () if (path := above + name) not in modes)
+        others = [path for path in others if not path.endswith(_LITTER)]
         if names is None or len(others) > MAX_OUTSIDE_ENTRIES:
             state.unseen.append(folder)
             others = [path for path in others if path in holders]
@@ -68,6 +69,6 @@ def describe(root: Path, tree: str, modes: Mapping[str, int], parents: Collectio
 
 def _names(folder: str) -> list[str] | None:
     try:
-        return sorted(os.listdir(folder))
+        return os.listdir(folder)
     except OSError:
         return None

@@ -4,6 +4,7 @@ import contextlib
 import os
 import shlex
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from hames.config.paths import config_file
@@ -24,17 +25,21 @@ SUPERVISOR = Path(__file__).with_name("supervisor.py")
 
 class Sandbox:
     def __init__(self, project: Project, state: Path, config: Config, read_only: bool, secrets: Secrets) -> None:
-        kind, program, self.passed_over = choose_backend(config.sandbox.backend, project.root)
         self.project = project
         self.secrets = secrets
         self.network = Network(project.root)
-        self.boundary = Boundary(project.root, SecretFiles(project.root, config.sandbox.secrets), secrets, read_only)
-        self.environment = environment.without_secrets(key_variables(config), config.sandbox.env, secrets)
+        with ThreadPoolExecutor(1) as beside:  # the probe and git are both waits for a process
+            probe = beside.submit(choose_backend, config.sandbox.backend, project.root)
+            git = layout.git_layout(project.root)
+            secret_files = SecretFiles(project.root, config.sandbox.secrets)
+            self.environment = environment.without_secrets(key_variables(config), config.sandbox.env, secrets)
+        kind, program, self.passed_over = probe.result()
+        self.boundary = Boundary(project.root, secret_files, secrets, read_only)
         self.folder, self._lock = _claim_folder(state / "tmp")
         self.backend = kind(program, self.boundary, self.folder)
         self._caches = private_folder(state / "caches" / project.key)
         self._applied: set[tuple[str, str]] = set()
-        self._lay_out(state, config)
+        self._lay_out(state, config, git)
         self.grant(config.sandbox, project.root)
 
     @property
@@ -100,9 +105,8 @@ class Sandbox:
         remove_folder(self.folder)
         os.close(self._lock)
 
-    def _lay_out(self, state: Path, config: Config) -> None:
+    def _lay_out(self, state: Path, config: Config, git: layout.GitLayout) -> None:
         boundary, root = self.boundary, self.project.root
-        git = layout.git_layout(root)
         boundary.add([root, *git.folders], "read" if boundary.read_only else "write")
         boundary.add([*layout.toolchains(root), *git.readable, SUPERVISOR], "read")
         boundary.add(layout.SYSTEM_SECRETS, "hidden")

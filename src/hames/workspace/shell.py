@@ -5,7 +5,6 @@ import marshal
 import os
 import socket
 import subprocess
-import threading
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from hames.core.outcome import Ending
 from hames.core.programs import bare_python, host_program
 from hames.core.text import decode, one_line
 from hames.guard.environment import proxy_variables
+from hames.workspace.background import Background
 from hames.workspace.capture import Capture
 from hames.workspace.job import Job
 from hames.workspace.sandbox import SUPERVISOR, Sandbox
@@ -32,16 +32,13 @@ class Shell:
         self._supervisor: subprocess.Popen[bytes] | None = None
         self._stamp: object = None
         self._ports: set[int] = set()
-        self._failure: BaseException | None = None
-        self._launched = threading.Event()
         sandbox.boundary.add([private_folder(outputs)], "read")
-        threading.Thread(target=self._first_launch, daemon=True).start()  # while the model thinks
+        self._launching = Background(self._first_launch)
+        self._launching.start()
 
     def wait_until_ready(self) -> None:
         """By then the project's secrets are known, too."""
-        self._launched.wait()
-        if self._failure:
-            raise self._failure
+        self._launching.finish()
 
     def start(self, command: str, folder: Path, output_limit: int, variables: dict[str, str] | None = None) -> Job:
         self.wait_until_ready()
@@ -50,7 +47,7 @@ class Shell:
 
     def close(self) -> None:
         """Ends every process that a command left behind."""
-        self._launched.wait()
+        self._launching.wait()
         self._stop()
         with contextlib.suppress(OSError):  # if it was used, it stays
             self._outputs.rmdir()
@@ -68,14 +65,10 @@ class Shell:
         return Job(output, control, Capture(self._outputs, output_limit, self.sandbox.secrets), self._supervisor)
 
     def _first_launch(self) -> None:
-        try:
-            self._launch()
-            if preparation := self.sandbox.preparation():
-                with self._start(preparation, Path("/"), 10_000, {}) as job:
-                    job.wait(PREPARATION_SECONDS)
-        except BaseException as error:  # raised again in the thread that waits
-            self._failure = error
-        self._launched.set()
+        self._launch()
+        if preparation := self.sandbox.preparation():
+            with self._start(preparation, Path("/"), 10_000, {}) as job:
+                job.wait(PREPARATION_SECONDS)
 
     def _keep_current(self) -> None:
         sandbox = self.sandbox

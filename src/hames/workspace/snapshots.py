@@ -41,16 +41,10 @@ class Snapshots:
 
     def take(self) -> str:
         """The hash of the tree as it is now."""
-        # A file stays in the tree for the whole run, so that ignoring it can't hide a change to it.
-        self._followed |= list_tree(self._run_git, self.root, self.store, self._state)
-        if len(self._followed) > MAX_FILES:
-            problem = (
-                f"The project has over {MAX_FILES:,} files. Ignore some in .gitignore, or run in a smaller folder."
-            )
-            raise Ending("snapshot_failed", problem)
         with locked(self.store / "lock"), ThreadPoolExecutor(1) as beside:
             (self.store / "index.lock").unlink(missing_ok=True)  # left by a kill, since we hold the real lock
             index = beside.submit(self._indexed_and_stale)
+            self._follow_listed_files()
             modes, large, parents = self._survey(self._followed)
             indexed, stale = index.result()
             if gone := indexed - modes.keys():
@@ -135,6 +129,13 @@ class Snapshots:
         listing = decode(self._git("rev-list", "--objects", "--missing=print", "--quiet", tree))
         missing = {line.removeprefix("?") for line in listing.splitlines()}
         return {path for path, (_, blob) in self.entries(tree).items() if blob in missing} if missing else set()
+
+    def _follow_listed_files(self) -> None:
+        """A file stays in the tree for the whole run, so that ignoring it can't hide a change to it."""
+        self._followed |= list_tree(self._run_git, self.root, self.store, self._state)
+        if len(self._followed) > MAX_FILES:
+            fix = "Ignore some in .gitignore, or run in a smaller folder."
+            raise Ending("snapshot_failed", f"The project has over {MAX_FILES:,} files. {fix}")
 
     def _indexed_and_stale(self) -> tuple[set[str], set[str]]:
         indexed = set(split_paths(self._git("ls-files", "-z")))
