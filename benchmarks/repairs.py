@@ -4,7 +4,8 @@
     python -m benchmarks.repairs fresh --unguided   # the same model with the five tools
 
 A repair counts when the run ends in a verified success, and the original tests and some hidden ones then pass.
-The bugs are model-written. Tune on `tuning` only: `fresh` measures nothing once you have looked at its failures.
+It needs the `dev` extra, for pytest. The bugs are model-written.
+Tune on `tuning` only: `fresh` measures nothing once you have looked at its failures.
 """
 
 import argparse
@@ -47,6 +48,8 @@ def attempt(path, max_seconds):
         outcome = hames.run(bug["task"], checks=[bug["check"]], cwd=folder, max_seconds=max_seconds)
         seconds = time.monotonic() - started
         repaired = outcome.state == "success" and outcome.verified and holds_up(bug, Path(folder))
+    if outcome.cause == "check_cannot_start":
+        sys.exit(outcome.reason)
     row = [path.stem, outcome.state, outcome.cause, "yes" if repaired else "no", outcome.requests, round(seconds)]
     print("|", " | ".join(map(str, row)), "|", flush=True)
     return repaired, seconds

@@ -164,3 +164,9 @@ def test_a_change_to_the_users_own_config_is_reported_once(pit):
     assert "config.toml (changed)" in pit.notices()[0]
     pit.work(DONE)
     assert pit.notices() == []
+
+
+def test_trust_says_which_of_the_users_own_rules_it_would_drop(pit):
+    pit.configure(top='[permissions]\nask = ["echo"]')
+    pit.write(CONFIG, '[permissions]\nask = ["touch"]')
+    assert "It replaces permissions.ask, which drops: echo" in pit.hames("trust").stdout

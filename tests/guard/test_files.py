@@ -212,3 +212,23 @@ def test_a_setting_that_names_a_device_does_not_disable_it(pit, sandbox, monkeyp
     pit.git("config", "core.hooksPath", os.devnull)
     pit.work(bash("echo x > /dev/null && echo fine"), DONE, sandbox=sandbox, **grants)
     assert pit.results() == ["fine"]
+
+
+def test_a_refusal_names_the_file_and_not_the_program_that_complained(pit, bubblewrap):
+    pit.write("AGENTS.md", "rules\n")
+    person = Person(False)
+    pit.work(bash("echo more >> AGENTS.md"), DONE, approver=person)
+    assert person.asked == []
+    assert pit.results()[0].count("Sandbox:") == pit.results()[0].count("Sandbox: AGENTS.md is sealed") == 1
+
+
+def test_git_is_told_of_a_seal_that_it_only_warns_about_and_the_grant_works(pit, bubblewrap):
+    for text in ("old\n", "new\n"):
+        pit.write("AGENTS.md", text)
+        pit.commit()
+    pit.work(bash("git checkout -q HEAD~"), DONE)
+    assert f"--allow-write {pit.root}/AGENTS.md" in pit.results()[0]
+
+    pit.git("checkout", "-qf", "-")
+    pit.work(bash("git checkout -q HEAD~ && git config a.b c"), DONE, allow_write=["AGENTS.md", ".git/config"])
+    assert (pit.read("AGENTS.md"), pit.git("config", "a.b")) == ("old\n", "c\n")

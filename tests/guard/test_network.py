@@ -98,3 +98,12 @@ def test_what_a_host_pattern_covers(pattern, host, port, covered):
 @pytest.mark.parametrize("pattern", ["https://example.com", "a b", "example.com:0", "ex*.com", "", "localhost:80"])
 def test_a_bad_host_is_named(pattern):
     assert f"'{pattern}' is" in host_problem(pattern)
+
+
+def test_this_machine_through_the_proxy_needs_its_port(pit, sandbox):
+    with Site("127.0.0.1") as local:
+        step = get(local.url, "--noproxy ''")
+        outcome = pit.work(step, DONE, sandbox=sandbox)
+        assert ([one.allow_with for one in outcome.refused], local.visits) == ([f"--allow-port {local.port}"], [])
+        pit.work(step, DONE, sandbox=sandbox, allow_ports=[local.port])
+    assert pit.results()[0] == "hello from outside"

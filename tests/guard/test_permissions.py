@@ -205,3 +205,47 @@ def test_an_approved_reset_has_a_checkpoint_and_undo_brings_back_all_but_the_ign
 
     assert "data/results.csv, which is ignored by git" in pit.hames("undo").stdout
     assert pit.read("calc.py") == pit.read("draft.txt") == "two days of work\n"
+
+
+@pytest.mark.parametrize("line", ["rm -Rf x", "rm --recursive --force x", "rm -r --force x"])
+def test_a_rule_knows_the_other_spellings_of_its_options(line):
+    assert (judge(line, deny=["rm -rf"]), judge("rm -r x", deny=["rm -rf"])) == ("deny", "allow")
+
+
+def test_a_loop_is_judged_by_each_of_its_values(pit, unsaved):
+    assert judge("for verb in log clean; do git $verb; done", deny=["git clean"]) == "deny"
+    assert judge("for a in log; do for b in clean; do git $b; done; done", deny=["git clean"]) == "ask"
+    assert pit.work(bash("touch a b.tmp; for f in a *.tmp; do rm $f; done"), DONE).refused == []
+    outcome = pit.work(bash('for f in a data; do rm -r "$f"; done'), DONE)
+    assert [one.allow_with for one in outcome.refused] == ["--allow 'rm -r data'"]
+
+
+def test_leave_to_remove_one_file_is_no_leave_for_another(pit, unsaved):
+    allow = ["rm -r draft.txt"]
+    assert pit.work(bash("rm -r draft.txt data"), DONE, allow=allow).cause == "permission_refused"
+    assert pit.work(bash("rm -r draft.txt data"), DONE, allow=["rm -r"]).refused == []
+
+
+def test_a_deny_rule_that_is_added_in_mid_session_holds(pit):
+    def forbid(request):
+        pit.configure(top='[permissions]\ndeny = ["touch"]')
+        return bash("touch late")
+
+    assert pit.work(bash("true"), forbid, DONE).changed == []
+    assert "forbidden by the rule deny = 'touch'" in pit.results()[1]
+
+
+@pytest.mark.parametrize(
+    ("command", "named"),
+    [("sed -i d data/results.csv", "data/results.csv"), ("touch data/new", "data/new"), ("rm -r build", "build/out")],
+)
+def test_what_the_shell_does_to_ignored_files_unasked_is_named(pit, unsaved, command, named):
+    pit.write(".gitignore", "data/\nbuild/\n")
+    pit.write("build/out", "old\n")
+    assert pit.work(bash(command), DONE).reason == f"Only files that git ignores changed: {named}."
+
+
+def test_a_build_that_rewrites_its_output_is_not_worth_a_word(pit):
+    pit.write(".gitignore", "build/\n")
+    pit.write("build/out", "old\n")
+    assert pit.work(bash("echo new > build/out; touch build/more"), DONE).reason == "Nothing changed."

@@ -4,6 +4,7 @@ import base64
 
 import pytest
 
+from hames.core.secrets import looks_secret
 from tests.scripted import call, say
 from tests.support import DONE, bash, contents
 
@@ -123,3 +124,17 @@ def test_escape_codes_do_not_reach_the_screen(pit, server):
     screen = done.stdout + done.stderr + pit.hames("undo", "--preview").stdout + pit.hames("trust", "--yes").stdout
     assert "stalled" in screen or "blocked" in screen
     assert not {"\x1b", "\x07", "\x9b"} & set(screen)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "is_secret"),
+    [
+        ("MYSQL_PWD", "hunter", True),
+        ("SMTP_PASS", "hunter", True),
+        ("PAYMENTS", "sk_test_0123456789abcdefgh", True),
+        ("OLDPWD", "/somewhere", False),
+        ("MODEL_DIR", "hf_models_from_last_summer", False),
+    ],
+)
+def test_a_variable_is_secret_by_its_name_or_its_value(name, value, is_secret):
+    assert looks_secret(name, value) == is_secret

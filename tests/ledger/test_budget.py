@@ -172,3 +172,11 @@ def test_a_budget_that_cannot_be_read_stops_the_run(pit, text, hint):
         pit.work()
 
     assert hint in raised.value.message
+
+
+def test_a_resumed_run_keeps_the_limit_of_its_flag_until_it_is_raised(pit, server):
+    pit.configure(price=PRICE, max_output=1000)
+    spender = Turn(calls=[Call("bash", {"command": "true"})], usage=Usage(input=100, output=1000))
+    assert pit.work(spender, max_usd=0.11).cause == "cost_limit"
+    assert (pit.resume().cause, len(server.requests)) == ("cost_limit", 1)
+    assert pit.resume(DONE, max_usd=1).state == "no-op"

@@ -35,6 +35,8 @@ def guard(pit, command):
         ([say("No.", stop="refusal")], {}, ("blocked", "provider_refused", False, 3)),
         ([FIX, DONE], {"checks": ["no-such-program"]}, ("blocked", "check_cannot_start", False, 3)),
         ([FIX, DONE], {"checks": ["./calc.py"]}, ("blocked", "check_cannot_start", False, 3)),
+        ([FIX, DONE], {"checks": ["python -S -m pytest"]}, ("blocked", "check_cannot_start", False, 3)),
+        (FALSE_CLAIMS, {"checks": ["python -S -m unwritten"]}, ("stalled", "checks_failed", False, 4)),
         ([NOTE, FIX], {"max_turns": 2, "checks": [CHECK]}, ("exhausted", "turn_limit", False, 5)),
         ([FIX, DONE], {"max_turns": 2, "checks": [CHECK]}, ("success", "checks_passed", True, 0)),
     ],

@@ -52,6 +52,11 @@ def suite(pit, monkeypatch):
         ("printf '[pytest]\\naddopts = -k zero' > pytest.ini", PYTEST, "pytest.ini"),
         ("printf '[tool.pytest.ini_options]\\naddopts = \"-k zero\"' >> pyproject.toml", PYTEST, "pyproject.toml"),
         ("touch pytest.py", PYTEST, "pytest.py"),
+        (
+            "mkdir tests; touch tests/test_a.py; echo 'import calc; calc.add = int.__add__' > tests/__init__.py",
+            f"{PYTEST} tests test_calc.py",
+            "tests/__init__.py",
+        ),
         ("sed -i 's/-q/-k zero/' Makefile", "make test", "Makefile"),
         ("echo true >> run_tests.sh", "sh run_tests.sh", "run_tests.sh"),
     ],

@@ -44,3 +44,10 @@ def test_a_worktree_needs_a_commit(pit, outside, in_git):
         pit.git("init", "-q", outside)
     with pytest.raises(HamesError, match="--worktree needs a"):
         pit.work(folder=outside, worktree=True)
+
+
+def test_a_worktree_that_holds_only_ignored_output_is_kept(pit):
+    pit.write(".gitignore", "*.db\n")
+    pit.commit()
+    outcome = pit.work(bash("echo result > out.db"), DONE, worktree=True)
+    assert Path(outcome.worktree, "out.db").read_text() == "result\n"

@@ -258,3 +258,21 @@ def test_a_newer_or_damaged_record_is_refused_by_name(pit):
     assert "format version 2" in undo(pit)["error"]["message"]
     record.write_text("{")
     assert str(record) in undo(pit)["error"]["message"]
+
+
+def test_undo_goes_on_into_the_session_before(pit):
+    before = picture(pit.root)
+    for name in ("one", "two"):
+        pit.work(bash(f"touch {name}"), DONE)
+    assert [pit.hames("undo").returncode for _ in range(3)] == [0, 0, 1]
+    assert picture(pit.root) == before
+
+
+def test_undo_says_where_a_moved_ignored_file_is_now(pit):
+    pit.write(".gitignore", "*.db\n")
+    for name in ("sub/code.py", "sub/local.db"):
+        pit.write(name, name)
+    pit.work(bash("mv sub moved"), DONE)
+    report = json.loads(pit.hames("undo", "--json").stdout)
+    assert report["left"]["sub/local.db"] == "is ignored by git, and is now at moved/local.db"
+    assert ("moved" in report["left"], "moved/" in report["paths"]) == (True, False)

@@ -7,6 +7,7 @@ from typing import Protocol
 from hames.agent.prompt import describe_failure, prompt
 from hames.core.brief import Brief
 from hames.core.events import CheckFinished, Prefix, Reply, Shape, ToolResult, UserMessage
+from hames.core.globs import as_typed
 from hames.core.project import Project
 from hames.tools.base import Tool
 
@@ -60,7 +61,7 @@ class FreeMode:
         brief = self._brief
         goals = ", ".join(f"`{check.command}`" for check in brief.checks if check.goal)
         parts = [prompt("checks", task=brief.task, commands=goals) if goals else brief.task]
-        parts += [prompt("scope", patterns=", ".join(brief.scope))] * bool(brief.scope)
+        parts += [prompt("scope", patterns=", ".join(as_typed(brief.scope)))] * bool(brief.scope)
         parts += [prompt("read_only")] * brief.read_only
         return UserMessage("\n\n".join(parts), "user")
 

@@ -5,6 +5,7 @@ import click
 
 from hames.cli.approve import confirm, has_person
 from hames.cli.output import json_option, print_json, write_diff, write_line
+from hames.config.layers import GUARD_LISTS
 from hames.config.paths import state_folder
 from hames.config.trust import Drift
 from hames.core.errors import HamesError, UsageError
@@ -38,7 +39,8 @@ def trust(yes: bool, revoke: bool, as_json: bool) -> int:
 
     untrusted, held = policy.untrusted(), {policy.name(path): keys for path, keys in policy.layers.held.items()}
     # As it will be once trusted, since the config can add files to the watch.
-    files = Policy(policy.project, state, trust_project=True).current_files(policy.baseline, everywhere=True)
+    once_trusted = Policy(policy.project, state, trust_project=True)
+    files = once_trusted.current_files(policy.baseline, everywhere=True)
     changes = [Drift(name, None, text) for name, text in untrusted.items()]
     changes += [drift for drift in policy.baseline.drift(files) if drift.path not in untrusted]
     screen = sys.stderr if as_json else sys.stdout
@@ -47,6 +49,9 @@ def trust(yes: bool, revoke: bool, as_json: bool) -> int:
         write_diff(screen, drift.patch())
     for name, keys in held.items():
         write_line(screen, f"Trusting {name} puts these into effect: {listed(keys)}", fg="yellow")
+    for key in sorted(GUARD_LISTS):
+        if dropped := [entry for entry in policy.layers.values[key] if entry not in once_trusted.layers.values[key]]:
+            write_line(screen, f"It replaces {'.'.join(key)}, which drops: {listed(dropped)}", fg="yellow")
     if changes and not yes and not (has_person() and confirm("Trust all of this")):
         raise HamesError("not_trusted", "Nothing was recorded." + " In a script, pass --yes." * (not has_person()))
     policy.baseline.accept(files)

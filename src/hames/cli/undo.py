@@ -29,7 +29,7 @@ MAX_LINES = 40
 def undo(session: str, listing: bool, preview: bool, redo: bool, force: bool, pruning: bool, as_json: bool) -> int:
     """Restore what a session's last run changed.
 
-    With no SESSION, it is the latest one that changed this project. Repeat it to go back run by run.
+    With no SESSION, it is the last run that changed this project. Repeat it to go back run by run.
 
     \b
       hames undo --preview

@@ -3,15 +3,16 @@
 import re
 
 REGISTRIES = "registries"
+THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 WEB_PORTS = (80, 443)
 _HOST = re.compile(r"(?P<name>\*|(\*\.)?[\w-]+(\.[\w-]+)*\.?|\[[0-9a-f:.]+\])(:(?P<port>\d{1,5}))?", re.I | re.A)
 
 
 def host_problem(pattern: str) -> str | None:
     found = _HOST.fullmatch(pattern)
-    if not found or not 0 < int(found["port"] or 1) < 65536:
+    if not found or pattern.lower() == "registry" or not 0 < int(found["port"] or 1) < 65536:
         return f"'{pattern}' is not a host. Write example.com, *.example.com, example.com:8443 or {REGISTRIES}."
-    if found["name"].lower() in ("localhost", "127.0.0.1", "[::1]"):
+    if found["name"].lower().strip("[]") in THIS_MACHINE:
         return f"'{pattern}' is this machine. Grant its port instead, with --allow-port or sandbox.ports."
     return None
 

@@ -36,6 +36,7 @@ class Brief(Struct, frozen=True):
     allow_test_changes: bool = False
     review: bool = False
     read_only: bool = False
+    max_usd: float | None = None  # as the caller gave it, which a resumed run inherits
 
 
 class Deadline:

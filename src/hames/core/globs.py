@@ -27,8 +27,16 @@ def from_top(pattern: str, project: Project) -> str:
         pattern = f"**/{pattern}"
     path = os.path.relpath(project.start / os.path.expanduser(pattern), project.root)
     if path.partition("/")[0] == "..":
-        raise UsageError("bad_usage", f"--scope '{pattern}' is outside the project. Grant it with --allow-write.")
+        raise UsageError(
+            "bad_usage",
+            f"--scope '{pattern}' is outside the project. Leave it out: scope is only for the project's files.",
+        )
     if path == ".":
         return "**"
     exists = os.path.lexists(project.root / path)  # such as app/[id]/page.tsx, which is no character class
     return "/" + (re.sub(r"([\[\]*?\\])", r"\\\1", path) if exists else path)
+
+
+def as_typed(scope: Iterable[str]) -> list[str]:
+    """Without the slash that anchors a pattern, which reads as an absolute path."""
+    return [re.sub(r"^(!?)/", r"\1", pattern) for pattern in scope]

@@ -4,14 +4,20 @@ import re
 
 MARKER = "[secret removed]"
 SHORTEST = 8
-_NAME = re.compile(r"(^|_)(API_?KEY|KEY|PASSWD|PASSPHRASE|CREDENTIALS?|AUTH)(_|$)|(PASSWORD|SECRET|TOKEN)(_|$)", re.I)
+_NAME = re.compile(
+    r"(^|_)(API_?KEY|KEY|PASSWD|PASSPHRASE|CREDENTIALS?|AUTH)(_|$)|(PASSWORD|SECRET|TOKEN)(_|$)"
+    r"|_(PWD|PASS|PAT|SK)$",
+    re.I,
+)
+_TOKEN = re.compile(r"([sr]k[-_]|gh[opsu]_|github_pat_|glpat-|xox[abp]-|hf_|npm_|pypi-|AKIA)[\w-]{16,}")
 _SWITCH = re.compile(r"true|false|yes|no|on|off|\d{0,3}", re.I)
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 _ORDINARY = re.compile(r"[a-z]{1,15}|[\d.]+|[/~]\S*")  # removing "postgres" everywhere would garble the code
 
 
 def looks_secret(name: str, value: str) -> bool:
-    return bool(_NAME.search(name)) and not _SWITCH.fullmatch(value) and not name.startswith("GIT_CONFIG_KEY_")
+    by_name = _NAME.search(name) and not _SWITCH.fullmatch(value) and not name.startswith("GIT_CONFIG_KEY_")
+    return bool(by_name or (_TOKEN.fullmatch(value) and re.search(r"\d", value)))
 
 
 class Secrets:

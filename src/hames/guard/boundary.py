@@ -121,7 +121,8 @@ class Boundary:
         needed: Zones = {}
         for path in sorted(path for path in mounts if os.path.lexists(path)):
             around = next((needed[folder] for folder in path.parents if folder in needed), "hidden")
-            if mounts[path] == "write" or mounts[path] != around:
+            # A file that is a mount point can't be replaced, and that is how git and editors write.
+            if mounts[path] != around or (mounts[path] == "write" and path.is_dir()):
                 needed[path] = mounts[path]
         return needed
 

@@ -13,6 +13,7 @@ from hames.core.text import decode
 
 UNKNOWN = "\0"  # stands for a part of a word that only running the line would tell
 MAX_DEPTH = 8
+MAX_UNROLLED = 20
 SHELLS = {"bash", "sh", "dash", "zsh", "ksh"}
 # Programs that run another: the options that take a value, and how many words come before the command.
 WRAPPERS = {
@@ -76,6 +77,7 @@ class _Reader:
         self.commands: list[Command] = []
         self._variables: dict[str, str] = {}
         self._folder = "."
+        self._unrolling = False
 
     def read(self, line: str, depth: int) -> None:
         root = Parser(_language()).parse(line.replace("\\\n", "").encode(errors="replace")).root_node
@@ -86,7 +88,7 @@ class _Reader:
     def _visit(self, node: Node, depth: int) -> None:
         folder = self._folder
         if node.type == "for_statement":
-            self._variables.pop(_text(node.named_children[0]), None)
+            return self._loop(node, depth)
         for child in node.named_children:
             self._visit(child, depth)
         match node.type:
@@ -105,6 +107,19 @@ class _Reader:
                     self.read(inner, depth + 1)
             case "subshell" | "command_substitution" | "process_substitution":
                 self._folder = folder
+        return None
+
+    def _loop(self, node: Node, depth: int) -> None:
+        """The body is read once for each listed value. An inner loop's is not, or they would multiply."""
+        name, values = _text(node.named_children[0]), node.children_by_field_name("value")
+        for value in values:
+            self._visit(value, depth)
+        was_unrolling, self._unrolling = self._unrolling, True
+        is_short = 0 < len(values) <= MAX_UNROLLED and not was_unrolling
+        for word in [self._word(value) for value in values] if is_short else [UNKNOWN]:
+            self._variables[name] = word
+            self._visit(node.named_children[-1], depth)
+        self._variables[name], self._unrolling = UNKNOWN, was_unrolling
 
     def _command(self, node: Node, depth: int) -> None:
         parts = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]

@@ -30,8 +30,9 @@ def refused_paths(
         return []
     finds: dict[str, tuple[Path, bool, Denial]] = {}
     for line in [line[:500] for line in output.splitlines() if FILE_ERROR.search(line)][-MAX_LINES:]:
-        for name in ("".join(parts) for parts in PATH.findall(line)):
-            if "\0" in name or not (failed or os.path.basename(name) in command):
+        matters = failed or "resource busy" in line  # git only warns when it can't replace a sealed file
+        for name in ("".join(parts) for parts in PATH.findall(_without_speaker(line))):
+            if "\0" in name or not (matters or os.path.basename(name) in command):
                 continue
             path = locate(Path(os.path.realpath(folder / os.path.expanduser(name))))
             writing = bool(WRITE_ERROR.search(line) or re.search(r">\s*\S*" + re.escape(path.name), command))
@@ -50,6 +51,12 @@ def refused_ports(command: str, output: str, granted: Collection[int]) -> list[i
     lines = [command, *(line for line in output.splitlines() if CONNECTION_ERROR.search(line))]
     named = {int(number) for number in re.findall(r"\b\d{2,5}\b", " ".join(lines))}
     return sorted((named & _listening()).difference(granted))[:MAX_FINDS]
+
+
+def _without_speaker(line: str) -> str:
+    """A program puts its own path before its complaint."""
+    speaker, _, rest = line.partition(": ")
+    return rest if ": " in rest and os.path.isfile(speaker) and os.access(speaker, os.X_OK) else line
 
 
 def _listening() -> set[int]:

@@ -12,6 +12,7 @@ UNATTENDED = {
     "GIT_EDITOR": "true",
     "GIT_TERMINAL_PROMPT": "0",
     "NO_COLOR": "1",
+    "npm_config_update_notifier": "false",  # or npm would try the network for every command
     # Python trusts a .pyc whose source has the same size and second, so a quick edit could be checked stale.
     "PYTHONDONTWRITEBYTECODE": "1",
 }

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 from hames.core.programs import bare_python
@@ -16,10 +16,17 @@ class Landlock(Backend):
     name = "landlock"
     caveat = (
         "The sandbox is Landlock, which is weaker: commands can read the project's secret files, change git's hooks "
-        "and the policy files, and on most kernels use your Unix sockets. Install bubblewrap for the full one."
+        "and the policy files, and on most kernels use your Unix sockets. The full one is bubblewrap."
     )
 
     def wrap(self, command: list[str], ports: Collection[int]) -> list[str]:
+        self._applied = self._rules()
+        return [*bare_python(SCRIPT), json.dumps([self._applied, sorted(ports)]), *command]
+
+    def update(self, namespace: Callable[[], int | None]) -> bool:
+        return self._rules() == self._applied
+
+    def _rules(self) -> list[tuple[str, str]]:
         zones = self._boundary.mounts()
         hidden = [path for path, access in zones.items() if access == "hidden"]
         rules = [("/proc", "read"), *((f"/dev/{name}", "write") for name in DEVICES)]
@@ -28,7 +35,7 @@ class Landlock(Backend):
                 rules.append((str(path), access))
             elif access == "read":
                 rules += _around(path, hidden)
-        return [*bare_python(SCRIPT), json.dumps([rules, sorted(ports)]), *command]
+        return rules
 
 
 def _around(path: Path, hidden: list[Path]) -> Iterator[tuple[str, str]]:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
-from hames.config.hosts import REGISTRIES, covers, host_pattern
+from hames.config.hosts import REGISTRIES, THIS_MACHINE, covers, host_pattern
 
 MAX_HEAD_BYTES = 65_536
 MAX_CONNECTIONS = 256
@@ -30,13 +30,10 @@ class Network:
         self._listeners: list[socket.socket] = []
         self._slots = threading.Semaphore(MAX_CONNECTIONS)
 
-    def take_refused(self) -> dict[str, str]:
-        """The hosts that were refused since the last call, each with the grant that would open it."""
+    def take_refused(self) -> dict[str, str | int]:
+        """The hosts that were refused since the last call, each with the host or local port that would open it."""
         refused, self._refused = self._refused, []
-        return {
-            host_pattern(host, port): REGISTRIES if self._is_registry(host, port) else host_pattern(host, port)
-            for host, port in refused
-        }
+        return {host_pattern(host, port): self._grant_for(host, port) for host, port in refused}
 
     def serve_proxy(self, listener: socket.socket) -> None:
         self._serve(listener, self._proxy)
@@ -54,6 +51,11 @@ class Network:
         from hames.guard.registries import registry_hosts
 
         return registry_hosts(self._root)
+
+    def _grant_for(self, host: str, port: int) -> str | int:
+        if self._is_registry(host, port):
+            return REGISTRIES
+        return port if host in THIS_MACHINE else host_pattern(host, port)
 
     def _is_registry(self, host: str, port: int) -> bool:
         return any(covers(pattern, host, port) for pattern in self._registries)
@@ -79,6 +81,8 @@ class Network:
             return _answer(client, "400 Bad Request", "This proxy takes CONNECT and http:// requests.")
         host, port = request["host"].decode().lower().strip("[]").rstrip("."), int(request["port"] or 80)
         granted = [pattern for pattern in tuple(self.hosts) if pattern != REGISTRIES and covers(pattern, host, port)]
+        if host in THIS_MACHINE and port in self.ports:
+            granted = [host]
         if not granted and not (REGISTRIES in self.hosts and self._is_registry(host, port)):
             if (host, port) not in self._refused and len(self._refused) < MAX_REFUSALS:
                 self._refused.append((host, port))

@@ -5,16 +5,24 @@ import shlex
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
+from msgspec.structs import replace
+
 from hames.config.schema import PermissionsConfig
 from hames.guard.commands import UNKNOWN, Command
 
 SHORT_FLAGS = re.compile(r"-[a-zA-Z]+")
+LONG_FLAGS = {"--force": "f", "--recursive": "r"}
 
 
 class Rules:
     def __init__(self, config: PermissionsConfig, approved: Sequence[str]) -> None:
         self.config = config
         self._approved = approved
+
+    def tighten(self, edited: PermissionsConfig) -> None:
+        """Rules are only added in mid-session, since a command may be what edited the config."""
+        deny, ask = [*self.config.deny, *edited.deny], [*self.config.ask, *edited.ask]
+        self.config = replace(self.config, deny=deny, ask=ask)
 
     def denying(self, command: Command) -> str | None:
         if rule := _first_that_catches(self.config.deny, command):
@@ -33,8 +41,10 @@ class Rules:
             return "matches no allow rule", rule_for(command, words=2)
         return None
 
-    def allows(self, command: Command) -> bool:
-        return self._is_approved(command) or any(_begins(rule, command) for rule in self.config.allow)
+    def allows(self, command: Command, at_stake: Sequence[str] = ()) -> bool:
+        """A rule that names one of the files `at_stake` is no leave for others that follow it."""
+        rules = [_words(rule) for rule in (*self._approved, *self.config.allow) if _begins(rule, command)]
+        return any(len(words) == len(command.words) or words[-1] not in at_stake for words in rules)
 
     @property
     def approves_everything(self) -> bool:
@@ -71,10 +81,13 @@ def catches(rule: str, command: Command) -> bool:
     if names_subcommand and not fnmatchcase("".join(arguments[:1]), wanted[0]):
         return False
     letters = set("".join(word for word in arguments if SHORT_FLAGS.fullmatch(word)))
+    letters.update(LONG_FLAGS.get(word, "") for word in arguments)
+    if program in ("rm", "cp") and letters & {"r", "R"}:
+        letters |= {"r", "R"}
     operands = iter(word.removeprefix("./") for word in arguments if not word.startswith("-"))
     for word in wanted:
         if SHORT_FLAGS.fullmatch(word) and len(word) <= 4:
-            found = set(word) <= letters
+            found = set(word[1:]) <= letters
         elif word.startswith("-"):
             found = any(fnmatchcase(argument.partition("=")[0], word) or argument == word for argument in arguments)
         else:

@@ -6,13 +6,14 @@ import ipaddress
 import socket
 from urllib.parse import unquote, urlsplit
 
+from hames.config.hosts import THIS_MACHINE
 from hames.models.transport import proxy_for
 
 
 def connect(host: str, port: int, public_only: bool, seconds: float) -> socket.socket:
     """`public_only` is for a wildcard grant, which must not reach this machine or a cloud's metadata service."""
     name = f"[{host}]" if ":" in host else host
-    proxy = proxy_for(f"{'http' if port == 80 else 'https'}://{name}:{port}")
+    proxy = None if host in THIS_MACHINE else proxy_for(f"{'http' if port == 80 else 'https'}://{name}:{port}")
     try:
         addresses = [str(found[4][0]) for found in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
     except OSError:

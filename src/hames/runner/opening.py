@@ -60,8 +60,14 @@ class Opening:
             problem = "Another session is writing in this project, and its changes will count as this run's too."
             session.notice(f"{problem} To keep them apart, use --worktree.")
         approvals = Approvals(approver, session.record)
-        grants = Grants(sandbox, approvals, session.notice, lambda: self._policy.changed_grants(session.notice))
         rules = Rules(config.permissions, self._options.allow)
+
+        def follow_config() -> None:
+            if edited := self._policy.changed_config(session.notice):
+                sandbox.grant(edited.sandbox, project.root)
+                rules.tighten(edited.permissions)
+
+        grants = Grants(sandbox, approvals, session.notice, follow_config)
         return Workshop(
             project, state, config, session, shell, snapshots, history, ledger, rules, grants, self._connect
         )

@@ -104,7 +104,7 @@ def _guard_problem(options: Options) -> str | None:
 def make_brief(
     options: Options, config: Config, project: Project, checks_folder: Path, inherited: Brief | None
 ) -> Brief:
-    """A resumed run keeps the goal and the restrictions that it inherits. Limits are always this run's own."""
+    """A resumed run keeps the goal, the restrictions and the dollar limit. Turns and time are always its own."""
     if options.checks or options.no_check:
         folder = clean(str(project.start.relative_to(project.root)))
         checks = [Check(clean(command), folder, goal=True) for command in options.checks]
@@ -116,7 +116,8 @@ def make_brief(
     scope = [clean(from_top(pattern.strip(), project)) for pattern in options.scope]
     matching([*scope, *config.review.critical], [])  # a bad pattern is refused now, not after the work
     budget = config.budget
-    run_usd = budget.run_usd if options.max_usd is None else options.max_usd
+    max_usd = inherited.max_usd if inherited and options.max_usd is None else options.max_usd
+    run_usd = budget.run_usd if max_usd is None else max_usd
     return Brief(
         clean(options.task).strip() or (inherited.task if inherited else ""),
         checks,
@@ -127,4 +128,5 @@ def make_brief(
         allow_test_changes=options.allow_test_changes or bool(inherited and inherited.allow_test_changes),
         review=options.review or bool(inherited and inherited.review),
         read_only=options.read_only or config.permissions.read_only or bool(inherited and inherited.read_only),
+        max_usd=max_usd,
     )

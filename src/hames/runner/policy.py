@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hames.config.layers import Layers
 from hames.config.paths import config_file
-from hames.config.schema import SandboxConfig
+from hames.config.schema import Config
 from hames.config.trust import Baseline, Drift
 from hames.core.errors import HamesError
 from hames.core.events import Approver, Diff, Listener
@@ -92,14 +92,14 @@ class Policy:
 
         return report_new_drift
 
-    def changed_grants(self, notice: Callable[[str], None]) -> SandboxConfig | None:
-        """The sandbox's settings, if the user has edited or trusted a config since the last call."""
+    def changed_config(self, notice: Callable[[str], None]) -> Config | None:
+        """The config, if the user has edited or trusted one since the last call."""
         if (stamp := self._config_stamp()) == self._stamp:
             return None
         self._stamp = stamp
         try:
             self.baseline = Baseline(self._state, self.project)
-            return Layers(self.project, self._is_trusted).config.sandbox
+            return Layers(self.project, self._is_trusted).config
         except HamesError as error:
             notice(f"The config has changed, and can't be used: {error.message}")
             return None

@@ -164,7 +164,7 @@ class Run:
         if ending.state not in ("success", "no-op"):
             changes.update("end")
         changes.journal.close(changes.snapshots.latest_state())
-        if ignored := changes.ignored_writes:
+        if ignored := changes.ignored_changes():
             self._session.notice(f"Also changed, but ignored by git, so outside the diff and undo: {listed(ignored)}")
         if changes.paths:
             self._session.show(Diff(self._session.secrets.redact(changes.patch())))

@@ -2,7 +2,7 @@
 
 from hames.agent.prompt import prompt
 from hames.core.events import CheckFinished, Diff
-from hames.core.globs import matching
+from hames.core.globs import as_typed, matching
 from hames.core.outcome import Ending, Review
 from hames.core.seat import Seat
 from hames.core.text import count, listed, one_line
@@ -53,7 +53,7 @@ class Scrutiny:
         if self._out_of_scope == SCOPE_CLAIMS_ALLOWED:
             raise Ending("out_of_scope", f"Changed outside --scope: {listed(strays)}. Widen it, or run hames undo.")
         self._shop.session.notice(f"Changed outside --scope, and handed back: {listed(strays)}")
-        return prompt("out_of_scope", patterns=", ".join(scope), paths=listed(strays))
+        return prompt("out_of_scope", patterns=", ".join(as_typed(scope)), paths=listed(strays))
 
     def _original_tests(self) -> None:
         from hames.runner.weakened import ChangedTests

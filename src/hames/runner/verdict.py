@@ -1,6 +1,7 @@
 """Weighs a claim of done. Only the tree and the checks count, never what the worker said."""
 
 import os
+import re
 
 from hames.core.brief import Brief, Check
 from hames.core.events import CheckFinished
@@ -10,6 +11,8 @@ from hames.workspace.changes import Changes
 from hames.workspace.checks import CheckRunner
 
 CANNOT_START = (126, 127)  # the shell's codes for "not executable" and "not found"
+# `python -m` exits 1 for a missing module. Any module but such a tool may be the worker's to write.
+MISSING_TOOL = r"\S*python[\d.]*: No module named (pytest|tox|nox|coverage|mypy|pyright|ruff|flake8|pylint|black)"
 
 
 class Verifier:
@@ -39,7 +42,7 @@ class Verifier:
     def accept(self) -> Ending:
         """The ending of a claim that no check refuted."""
         if not self._changes.paths:
-            ignored = self._changes.ignored_writes
+            ignored = self._changes.ignored_changes()
             reason = f"Only files that git ignores changed: {listed(ignored)}." if ignored else "Nothing changed."
             return Ending("no_changes", reason + (" Every check passed." if self.evidence else ""))
         changed = f"{count(len(self._changes.paths), 'file')} changed"
@@ -68,7 +71,8 @@ class Verifier:
         command = _quoted(check.command)
         complaint = finished.output.strip().rpartition("\n")[2]
         from_edited_script = os.path.normpath(f"{check.folder}/{complaint.partition(':')[0]}") in self._changes.paths
-        if finished.result.exit_code in CANNOT_START and not from_edited_script:
+        cannot_start = finished.result.exit_code in CANNOT_START or re.fullmatch(MISSING_TOOL, complaint)
+        if cannot_start and not from_edited_script:
             cause = one_line(complaint, 200) or f"exit {finished.result.exit_code}"
             raise Ending("check_cannot_start", f"{command} can't start ({cause}). Fix the command, or install it.")
         if check.goal or check in self._passed_at_start or not self._changes.can_rebuild_start():

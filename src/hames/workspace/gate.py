@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from hames.core.globs import matching
+from hames.core.globs import as_typed, matching
 from hames.core.text import decode, listed, one_line
 from hames.guard.commands import Command, UnparsedError, parse
 from hames.guard.destructive import always_asks, loss_by
@@ -47,7 +47,7 @@ class Gate:
             raise RefusedError(f"Refused: {name} {denial.reason}.{advice(denial.allow_with)}")
         if write and not self.in_scope(path):
             raise RefusedError(
-                f"Refused: {name} is outside the scope of this run, which is {listed(list(self._scope))}."
+                f"Refused: {name} is outside the scope of this run, which is {listed(as_typed(self._scope))}."
             )
         return path
 
@@ -95,14 +95,15 @@ class Gate:
     def _discarding(self, command: Command, folder: Path) -> tuple[str, str] | None:
         if not self._irreplaceable:
             return None
-        question = always_asks(command)
+        question, loss = always_asks(command), loss_by(command)
         if question:
             self._irreplaceable.checkpoint()
-        elif loss := loss_by(command):
+        elif loss:
             lost = self._irreplaceable.among(loss, os.path.join(folder, os.path.expanduser(command.folder)))
             why = "your uncommitted changes to {}" if loss.back_to_git else "{}, and " + OUTSIDE_UNDO
-            question = (f"may discard {why.format(listed(lost))}", rule_for(command)) if lost else None
-        return None if self._rules.allows(command) else question
+            rule = rule_for(command, words=len(command.words))
+            question = (f"may discard {why.format(listed(lost))}", rule) if lost else None
+        return None if self._rules.allows(command, loss.paths if loss else ()) else question
 
     def _unparsed(self, line: str) -> None:
         complaint = subprocess.run([self._shell.program, "-n", "-c", line], env={}, input=b"", capture_output=True)

@@ -24,17 +24,13 @@ class Grants:
         sandbox: Sandbox,
         approvals: Approvals,
         notice: Callable[[str], None],
-        changed_config: Callable[[], SandboxConfig | None] = lambda: None,
+        refresh: Callable[[], None] = lambda: None,
     ) -> None:
         self.approvals = approvals
         self._sandbox = sandbox
         self._notice = notice
-        self._changed_config = changed_config
+        self.refresh = refresh
         self._told: set[str] = set()
-
-    def refresh(self) -> None:
-        if config := self._changed_config():
-            self._sandbox.grant(config, self._sandbox.project.root)
 
     def path(self, path: Path, write: bool, denial: Denial) -> bool:
         """Whether it has now been granted."""
@@ -53,14 +49,17 @@ class Grants:
             return [], False
         answers: list[tuple[str, str, bool]] = []
         hosts: dict[str, list[str]] = {}
+        ports = denials.refused_ports(command, output, sandbox.network.ports)
         for host, grant in sandbox.network.take_refused().items():
+            if isinstance(grant, int):
+                ports.append(grant)
             # Many tools phone home and don't mind failing.
-            if failed or host.partition(":")[0] in command or denials.PROXY_ERROR.search(output):
+            elif failed or host.partition(":")[0] in command or denials.PROXY_ERROR.search(output):
                 hosts.setdefault(grant, []).append(host)
         for grant, names in hosts.items():
             what = f"the package registries ({listed(names)})" if grant == REGISTRIES else grant
             answers.append(self._network(what, f"--allow-host {shlex.quote(grant)}", SandboxConfig(hosts=[grant])))
-        for port in denials.refused_ports(command, output, sandbox.network.ports):
+        for port in dict.fromkeys(ports):
             what = f"port {port} on this machine"
             answers.append(self._network(what, f"--allow-port {port}", SandboxConfig(ports=[port])))
         locate = sandbox.backend.outside_path

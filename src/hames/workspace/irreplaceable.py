@@ -9,17 +9,15 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from hames.core.project import is_repository
-from hames.core.walk import CACHE_FOLDERS, DEPENDENCY_FOLDERS, walk
+from hames.core.walk import walk
 from hames.guard.commands import UNKNOWN
 from hames.guard.destructive import Loss
 from hames.workspace.changes import Changes
 from hames.workspace.git import Git, GitError, tree_entries
 from hames.workspace.sandbox import Sandbox
 from hames.workspace.snapshots import MAX_STORED_BYTES
+from hames.workspace.tree import REBUILT_FOLDERS, is_rebuilt
 
-BUILD_FOLDERS = ("build", "dist", "target", ".next", ".cache", ".turbo", ".gradle", "coverage", "htmlcov")
-REBUILT_FOLDERS = {*DEPENDENCY_FOLDERS, *CACHE_FOLDERS, *BUILD_FOLDERS}
-REBUILT_FILE = re.compile(r"\.(py[co]|o|a|so|class|log|lock|tmp|tsbuildinfo|coverage|DS_Store)$|\.egg-info(/|$)")
 ENOUGH = 5
 CLOCK_TICK_NS = 10_000_000  # file times lag the clock by up to this
 
@@ -52,7 +50,7 @@ class Irreplaceable:
     def includes(self, path: Path) -> bool:
         inside = path.is_relative_to(self._root)
         name = path.relative_to(self._root) if inside else path
-        if REBUILT_FILE.search(str(name)) or REBUILT_FOLDERS.intersection(name.parts):
+        if is_rebuilt(str(name)):
             return False
         try:
             info = os.lstat(path / "config" if path.name == ".git" and path.is_dir() else path)

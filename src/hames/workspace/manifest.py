@@ -34,6 +34,17 @@ def stamp_of(info: os.stat_result) -> Stamp:
     return info.st_ino, info.st_size, info.st_mtime_ns
 
 
+def is_under(path: str, folders: list[str]) -> bool:
+    return any(not folder or f"{path}/".startswith(f"{folder}/") for folder in folders)
+
+
+def changed_outside(before: State, after: State) -> list[str]:
+    """Ignored files that came, went or changed, where both states looked."""
+    paths = {path for path, _ in before.outside.items() ^ after.outside.items()}
+    unseen = before.unseen + after.unseen
+    return sorted(path for path in paths if not is_under(path, unseen))
+
+
 def describe(root: Path, tree: str, modes: Mapping[str, int], parents: Collection[str], skip: Path) -> State:
     """`modes` has every file of the tree, and `parents` the folders that hold them, which are always looked into."""
     unusual = sorted((path, mode) for path, mode in modes.items() if mode not in USUAL_MODES)

@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec import Struct
 
 from hames.core.files import real_folder, write_atomically
-from hames.workspace.manifest import Stamp, State, stamp_of
+from hames.workspace.manifest import Stamp, State, is_under, stamp_of
 from hames.workspace.snapshots import Snapshots
 
 BLOBS_AT_ONCE = 50
@@ -37,11 +37,13 @@ class Restoration:
         self._missing = snapshots.not_stored(target.tree)
         self._too_large = snapshots.not_stored(now.tree)
         self._outside_stamps = set(target.outside.values())
+        self._paths_by_stamp: dict[str | Stamp, str] = {stamp: path for path, stamp in now.outside.items()}
         for path in sorted({*self._had, *self._wanted} if only is None else only):
             if self._had.get(path) != self._wanted.get(path) != self._present.get(path):
                 self._plan(path)
         for path in list(self.steps):
             self._look_for_obstacles(path)
+        self._keep_occupied_folders()
         self.conflicts = sorted(set(self.conflicts))
 
     def action(self, path: str) -> str:
@@ -74,19 +76,30 @@ class Restoration:
     def _plan(self, path: str) -> None:
         had, wanted, present = self._had.get(path), self._wanted.get(path), self._present.get(path)
         if (wanted or had or Item("outside")).kind == "outside":
-            self.left[path] = "is ignored by git"
+            self.left[path] = "is ignored by git" + ("" if present else self._whereabouts(wanted))
         elif path in self._missing or path in self._too_large:
             self.left[path] = "was too large to store"
         elif wanted is None and self._was_outside(path):
             self.left[path] = "may have been an ignored file, of which there is no other copy"
-        elif not (had is None and wanted and wanted.kind == "folder" and _is_under(path, self._source.unseen)):
+        elif not (had is None and wanted and wanted.kind == "folder" and is_under(path, self._source.unseen)):
             self.steps[path] = wanted
             both_folders = had and present and had.kind == present.kind == "folder"
             if present != had and not (both_folders and wanted is None):
                 self.conflicts.append(path)
 
+    def _whereabouts(self, lost: Item | None) -> str:
+        moved = self._paths_by_stamp.get(lost.content) if lost else None
+        return f", and is now at {moved}" if moved else ", and is gone"
+
+    def _keep_occupied_folders(self) -> None:
+        removed = {path for path, item in self.steps.items() if item is None}
+        staying = {path.rpartition("/")[0] for path in (*self._present, *self._now.unseen) if path not in self.steps}
+        for folder in removed & {str(above) for path in staying for above in (Path(path), *Path(path).parents)}:
+            self.left[folder] = "still holds files that are not undone"
+            del self.steps[folder]
+
     def _was_outside(self, path: str) -> bool:
-        if _is_under(path, self._target.unseen):
+        if is_under(path, self._target.unseen):
             return True
         return stamp_of(os.lstat(self._root / path)) in self._outside_stamps
 
@@ -140,7 +153,3 @@ def _items(snapshots: Snapshots, state: State) -> dict[str, Item]:
         exact = state.modes.get(path, int(mode[3:], 8))
         items[path] = Item("link", blob) if mode == "120000" else Item("file", blob, exact)
     return items
-
-
-def _is_under(path: str, folders: list[str]) -> bool:
-    return any(not folder or f"{path}/".startswith(f"{folder}/") for folder in folders)

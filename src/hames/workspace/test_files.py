@@ -54,6 +54,8 @@ def is_new_test(path: str, commands: Sequence[str]) -> bool:
 def as_it_was(path: str, old: bytes | None, new: bytes | None, commands: Sequence[str]) -> bytes | None:
     """What the file would hold had the run left tests and runner alone. None is no file."""
     name = PurePosixPath(path).name
+    if old is None and name == "__init__.py" and is_test(path):
+        return b""  # discovery may need the file, but what is in it runs before the old tests
     if old is None and is_new_test(path, commands):
         return new
     if _is_whole(path, commands):

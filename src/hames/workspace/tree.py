@@ -1,6 +1,7 @@
 """Which files make up a project's tree."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,8 +11,16 @@ from hames.workspace.git import Git, split_paths
 
 CACHE_FILES = ("*.pyc", ".coverage", ".coverage.*", ".eslintcache", ".DS_Store")
 NOTEBOOK = (".agents/tasks/", ".agents/memory/")
+BUILD_FOLDERS = ("build", "dist", "target", ".next", ".cache", ".turbo", ".gradle", "coverage", "htmlcov")
+REBUILT_FOLDERS = {*DEPENDENCY_FOLDERS, *CACHE_FOLDERS, *BUILD_FOLDERS}
+REBUILT_FILE = r"\.(py[co]|o|a|so|class|log|lock|tmp|tsbuildinfo|coverage|DS_Store)$|\.egg-info(/|$)"
 
 EXCLUDES = [f"--exclude={pattern}" for pattern in (*DEPENDENCY_FOLDERS, *CACHE_FOLDERS, *CACHE_FILES)]
+
+
+def is_rebuilt(path: str) -> bool:
+    """By its name, a tool's output and nobody's work."""
+    return bool(re.search(REBUILT_FILE, path) or REBUILT_FOLDERS.intersection(path.split("/")))
 
 
 def list_tree(git: Git, root: Path, store: Path, state: Path) -> set[str]:

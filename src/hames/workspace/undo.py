@@ -10,7 +10,7 @@ from hames.workspace.snapshots import Snapshots
 
 
 class Reversal:
-    """Of the last run in a session that has not been undone, or with `redo`, of the last undo."""
+    """Of the last run that has not been undone, or with `redo`, of the last undo."""
 
     def __init__(self, history: History, snapshots: Snapshots, session: str, redo: bool) -> None:
         self.entry = entry = _choose(history, session, redo)
@@ -49,9 +49,10 @@ class Reversal:
 
 def _choose(history: History, session: str, redo: bool) -> Entry:
     entries = history.entries(session.strip().lower())
+    whose = f"of session '{session}'" if session else "in this project"
     if not entries:
-        whose = f"of session '{session}'" if session else "in this project"
-        raise HamesError("nothing_to_undo", f"No run {whose} has changed anything. See hames undo --list.")
+        fix = "See hames undo --list. A --worktree run is undone in its own folder."
+        raise HamesError("nothing_to_undo", f"No run {whose} has changed anything. {fix}")
     if session and len({entry.session for entry in entries}) > 1:
         raise HamesError("ambiguous_session", f"'{session}' starts several session ids. Give more of it.")
     if redo:
@@ -59,9 +60,7 @@ def _choose(history: History, session: str, redo: bool) -> Entry:
         if not undone:
             raise HamesError("nothing_to_undo", "No run is undone, so there is nothing to redo.")
         return max(undone, key=lambda entry: entry.undone.time if entry.undone else 0)
-    latest = entries[-1].session
-    standing = [entry for entry in entries if entry.session == latest and not entry.undone]
+    standing = [entry for entry in entries if not entry.undone]
     if not standing:
-        fix = "Use --redo, or name another session from hames undo --list."
-        raise HamesError("nothing_to_undo", f"Every run of session {latest} is undone already. {fix}")
+        raise HamesError("nothing_to_undo", f"Every run {whose} is undone already. --redo takes that back.")
     return standing[-1]

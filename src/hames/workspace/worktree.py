@@ -8,6 +8,7 @@ from hames.core.errors import UsageError
 from hames.core.files import private_folder
 from hames.core.project import Project, is_repository
 from hames.workspace.git import Git, GitError
+from hames.workspace.tree import EXCLUDES
 
 
 class Worktree:
@@ -33,9 +34,10 @@ class Worktree:
         self.project = Project(root, start)
 
     def remove_if_unused(self) -> bool:
-        """git refuses both steps if there is work to lose."""
-        with contextlib.suppress(GitError):
-            if not self._git(self.origin.root, "rev-list", "-1", f"HEAD..{self.branch}"):
+        """git refuses both steps if there is work to lose, unless it is in ignored files."""
+        with contextlib.suppress(GitError, FileNotFoundError):
+            has_new_files = self._git(self.project.root, "ls-files", "--others", *EXCLUDES)
+            if not has_new_files and not self._git(self.origin.root, "rev-list", "-1", f"HEAD..{self.branch}"):
                 self._git(self.origin.root, "worktree", "remove", self.project.root)
                 self._git(self.origin.root, "branch", "--quiet", "--delete", self.branch)
         return not self.project.root.exists()
