@@ -1,4 +1,4 @@
-"""The project layer, trust and drift. Report 12."""
+"""The project layer, trust and drift."""
 
 import json
 

@@ -85,7 +85,6 @@ def test_pip_install_is_one_approval_away(pit, site, sandbox, monkeypatch, appro
 
 
 def test_chains_and_changes_that_undo_covers_need_no_approval(pit, sandbox):
-    """Report 9."""
     pit.write("src/old.py", "x = 1\n")
     pit.write(".gitignore", "build\n*.log\n")
     pit.write("build/out", "")

@@ -1,4 +1,4 @@
-"""Reports 3, 4 and 8."""
+"""Rules over the parsed shell, and commands that would discard work."""
 
 import os
 import pty

@@ -1,4 +1,4 @@
-"""Report 14: the sandbox that does not start, or litters."""
+"""A sandbox that does not start, or litters."""
 
 import os
 

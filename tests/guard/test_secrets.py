@@ -1,4 +1,4 @@
-"""Report 11, and a model that does whatever a hostile file tells it to."""
+"""Secrets, and a model that does whatever a hostile file tells it to."""
 
 import base64
 

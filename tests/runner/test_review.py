@@ -1,4 +1,4 @@
-"""The reviewer, and report 10: a second agent stays under the run's limits."""
+"""The reviewer, which stays under the run's limits."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Report 2."""
+"""A pass that depends on changed tests."""
 
 import json
 import subprocess

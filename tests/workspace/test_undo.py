@@ -1,4 +1,4 @@
-"""Reports 5, 6 and 7."""
+"""Undo is exact, and loses nothing of the user's."""
 
 import json
 import os
