@@ -27,10 +27,6 @@ def is_policy_entry(entry: os.DirEntry[str]) -> bool:
     return entry.name in _LAST_PARTS and entry.path.endswith(tuple(f"/{name}" for name in POLICY_NAMES))
 
 
-def is_policy_file(path: str) -> bool:
-    return any(f"/{name}/" in f"/{path}/" for name in POLICY_NAMES)
-
-
 def files_in(paths: Iterable[Path], root: Path) -> Iterator[Path]:
     for path in paths:
         if path.is_symlink() or not path.is_dir():

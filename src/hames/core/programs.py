@@ -5,7 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from hames.core.secrets import looks_secret
+from hames.core.secrets import harmless_variables
 
 
 def host_program(name: str, project: Path) -> str | None:
@@ -14,8 +14,7 @@ def host_program(name: str, project: Path) -> str | None:
 
 
 def host_environment(project: Path) -> dict[str, str]:
-    kept = {name: value for name, value in os.environ.items() if not looks_secret(name, value)}
-    return kept | {"PATH": _host_path(project)}
+    return harmless_variables() | {"PATH": _host_path(project)}
 
 
 def _host_path(project: Path) -> str:

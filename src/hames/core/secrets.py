@@ -1,5 +1,6 @@
 """Known secret values, and text without them. This is the second line: the first is that nothing can read them."""
 
+import os
 import re
 
 MARKER = "[secret removed]"
@@ -18,6 +19,10 @@ _ORDINARY = re.compile(r"[a-z]{1,15}|[\d.]+|[/~]\S*")  # removing "postgres" eve
 def looks_secret(name: str, value: str) -> bool:
     by_name = _NAME.search(name) and not _SWITCH.fullmatch(value) and not name.startswith("GIT_CONFIG_KEY_")
     return bool(by_name or (_TOKEN.fullmatch(value) and re.search(r"\d", value)))
+
+
+def harmless_variables() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if not looks_secret(name, value)}
 
 
 class Secrets:

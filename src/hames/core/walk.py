@@ -6,8 +6,7 @@ from pathlib import Path
 DEPENDENCY_FOLDERS = (".venv", "venv", ".tox", ".nox", "node_modules")
 CACHE_FOLDERS = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".import_linter_cache")
 MAX_ENTRIES = 200_000
-
-_NOT_ENTERED = {".git", *DEPENDENCY_FOLDERS, *CACHE_FOLDERS}
+NOT_ENTERED = {".git", *DEPENDENCY_FOLDERS, *CACHE_FOLDERS}
 
 
 def walk(top: Path, skip: Path | None = None) -> Iterator[os.DirEntry[str]]:
@@ -21,5 +20,5 @@ def walk(top: Path, skip: Path | None = None) -> Iterator[os.DirEntry[str]]:
         seen += len(entries)
         for entry in entries:
             yield entry
-            if entry.is_dir(follow_symlinks=False) and entry.name not in _NOT_ENTERED and entry.path != skipped:
+            if entry.is_dir(follow_symlinks=False) and entry.name not in NOT_ENTERED and entry.path != skipped:
                 folders.append(entry.path)

@@ -32,8 +32,8 @@ class SecretFiles:
         self.places = [Path.home() / name for name in IN_HOME]
         paths = [os.path.realpath(root / pattern) for pattern in patterns if "/" in pattern]
         self.places += [Path(path) for path in paths if os.path.lexists(path)]
-        self.added_names = [pattern for pattern in patterns if "/" not in pattern]
-        self._name = _either([*NAMES, *KEY_FILES, *self.added_names])
+        added_names = [pattern for pattern in patterns if "/" not in pattern]
+        self._name = _either([*NAMES, *KEY_FILES, *added_names])
         self._path = _either([*paths, *(path.replace("/**/", "/") for path in paths)]) if paths else None
         self._places = {os.path.realpath(place) for place in self.places if os.path.lexists(place)}
 

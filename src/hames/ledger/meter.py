@@ -49,9 +49,9 @@ def require_price(seat: Seat, state: Path) -> None:
 
 class Meter:
     def __init__(
-        self, ledger: Ledger, account: Account, seat: Seat, state: Path, limits: Limits, totals: Totals | None = None
+        self, ledger: Ledger, account: Account, seat: Seat, state: Path, limits: Limits, totals: Totals
     ) -> None:
-        self.totals = totals or Totals()  # a reviewer adds to the worker's
+        self._totals = totals  # a reviewer adds to the worker's
         self._ledger = ledger
         self._account = account
         self._seat = seat
@@ -64,7 +64,7 @@ class Meter:
 
     def call(self, request: Request, send: Callable[[Request], Reply], wait: Callable[[float], None]) -> Reply:
         request, row, started = self._reserve(request, wait)
-        self.totals.requests += 1
+        self._totals.requests += 1
         reply: Reply | None = None
         status: Status = "broken"
         try:
@@ -109,11 +109,11 @@ class Meter:
         cost, source = self._priced(started, usage, reply.cost_usd if reply else None)
         self._ledger.settle(row, status, seconds, usage, cost, source)
         if usage:
-            self.totals.usage = (self.totals.usage or Usage()) + usage
+            self._totals.usage = (self._totals.usage or Usage()) + usage
         if cost is not None:
-            self.totals.cost_usd = round((self.totals.cost_usd or 0.0) + cost, 12)
-        self.totals.requests_without_usage += usage is None
-        self.totals.unpriced_requests += cost is None
+            self._totals.cost_usd = round((self._totals.cost_usd or 0.0) + cost, 12)
+        self._totals.requests_without_usage += usage is None
+        self._totals.unpriced_requests += cost is None
         return cost
 
     def _priced(self, at: datetime, usage: Usage | None, reported: float | None) -> tuple[float | None, str | None]:

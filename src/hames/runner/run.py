@@ -163,8 +163,9 @@ class Run:
         changes = self._changes
         if ending.state not in ("success", "no-op"):
             changes.update("end")
-        changes.journal.close(changes.snapshots.latest_state())
-        if ignored := changes.ignored_changes():
+        now = changes.snapshots.latest_state()
+        changes.journal.close(now)
+        if ignored := changes.ignored_changes(now):
             self._session.notice(f"Also changed, but ignored by git, so outside the diff and undo: {listed(ignored)}")
         if changes.paths:
             self._session.show(Diff(self._session.secrets.redact(changes.patch())))

@@ -42,7 +42,7 @@ class Verifier:
     def accept(self) -> Ending:
         """The ending of a claim that no check refuted."""
         if not self._changes.paths:
-            ignored = self._changes.ignored_changes()
+            ignored = self._changes.ignored_changes(self._changes.snapshots.latest_state())
             reason = f"Only files that git ignores changed: {listed(ignored)}." if ignored else "Nothing changed."
             return Ending("no_changes", reason + (" Every check passed." if self.evidence else ""))
         changed = f"{count(len(self._changes.paths), 'file')} changed"

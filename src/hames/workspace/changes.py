@@ -8,7 +8,7 @@ from hames.core.events import Event, Notice, TreeSaved
 from hames.core.text import listed
 from hames.workspace.background import Background
 from hames.workspace.history import Journal
-from hames.workspace.manifest import changed_outside
+from hames.workspace.manifest import State, changed_outside
 from hames.workspace.snapshots import Snapshots
 from hames.workspace.tree import is_rebuilt
 
@@ -56,10 +56,9 @@ class Changes:
         """Files of the project that a file tool changed, and that no snapshot holds."""
         return self.snapshots.outside_the_tree(self._written)
 
-    def ignored_changes(self) -> list[str]:
+    def ignored_changes(self, now: State) -> list[str]:
         """Whatever made them. A tool's output counts only if it is gone, since every build rewrites it."""
         assert self.journal.entry
-        now = self.snapshots.latest_state()
         seen = (path for path in changed_outside(self.journal.entry.before, now) if not self.snapshots.holds(path))
         return sorted({*self.ignored_writes, *(one for one in seen if not is_rebuilt(one) or one not in now.outside)})
 

@@ -95,15 +95,17 @@ class Gate:
     def _discarding(self, command: Command, folder: Path) -> tuple[str, str] | None:
         if not self._irreplaceable:
             return None
-        question, loss = always_asks(command), loss_by(command)
-        if question:
+        loss = loss_by(command)
+        if question := always_asks(command):
             self._irreplaceable.checkpoint()
-        elif loss:
-            lost = self._irreplaceable.among(loss, os.path.join(folder, os.path.expanduser(command.folder)))
-            why = "your uncommitted changes to {}" if loss.back_to_git else "{}, and " + OUTSIDE_UNDO
-            rule = rule_for(command, words=len(command.words))
-            question = (f"may discard {why.format(listed(lost))}", rule) if lost else None
-        return None if self._rules.allows(command, loss.paths if loss else ()) else question
+            return None if self._rules.allows(command, loss.paths if loss else ()) else question
+        if not loss:
+            return None
+        lost = self._irreplaceable.among(loss, os.path.join(folder, os.path.expanduser(command.folder)))
+        if not lost or self._rules.allows(command, loss.paths):
+            return None
+        why = "your uncommitted changes to {}" if loss.back_to_git else "{}, and " + OUTSIDE_UNDO
+        return f"may discard {why.format(listed(lost))}", rule_for(command, words=len(command.words))
 
     def _unparsed(self, line: str) -> None:
         complaint = subprocess.run([self._shell.program, "-n", "-c", line], env={}, input=b"", capture_output=True)

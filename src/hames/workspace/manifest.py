@@ -8,13 +8,12 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
-from hames.core.walk import CACHE_FOLDERS, DEPENDENCY_FOLDERS
+from hames.core.walk import NOT_ENTERED
 from hames.workspace.tree import CACHE_FILES, NOTEBOOK
 
 MAX_OUTSIDE_ENTRIES = 5000
 USUAL_MODES = (stat.S_IFREG | 0o644, stat.S_IFREG | 0o755)
 
-_NOT_ENTERED = {".git", *DEPENDENCY_FOLDERS, *CACHE_FOLDERS}
 _LITTER = tuple(pattern.lstrip("*") for pattern in CACHE_FILES)
 
 Stamp = tuple[int, int, int]  # inode, size and time, which a move keeps
@@ -69,7 +68,7 @@ def describe(root: Path, tree: str, modes: Mapping[str, int], parents: Collectio
             room -= path not in holders
             if not stat.S_ISDIR(info.st_mode):
                 state.outside[path] = stamp_of(info)
-            elif path in holders or not (path in skipped or os.path.basename(path) in _NOT_ENTERED):
+            elif path in holders or not (path in skipped or os.path.basename(path) in NOT_ENTERED):
                 state.folders[path] = stat.S_IMODE(info.st_mode)
                 waiting.append(path)
             else:

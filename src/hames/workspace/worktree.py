@@ -33,11 +33,10 @@ class Worktree:
         start.mkdir(parents=True, exist_ok=True)
         self.project = Project(root, start)
 
-    def remove_if_unused(self) -> bool:
+    def remove_if_unused(self) -> None:
         """git refuses both steps if there is work to lose, unless it is in ignored files."""
         with contextlib.suppress(GitError, FileNotFoundError):
             has_new_files = self._git(self.project.root, "ls-files", "--others", *EXCLUDES)
             if not has_new_files and not self._git(self.origin.root, "rev-list", "-1", f"HEAD..{self.branch}"):
                 self._git(self.origin.root, "worktree", "remove", self.project.root)
                 self._git(self.origin.root, "branch", "--quiet", "--delete", self.branch)
-        return not self.project.root.exists()

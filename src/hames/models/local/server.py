@@ -18,7 +18,7 @@ from hames.config.paths import models_folder
 from hames.core.errors import HamesError, UsageError
 from hames.core.files import try_lock
 from hames.core.seat import Seat
-from hames.core.secrets import looks_secret
+from hames.core.secrets import harmless_variables
 from hames.core.text import decode, one_line, suggestion
 from hames.models.local.catalogue import CATALOGUE
 
@@ -89,8 +89,7 @@ def _server(path: Path, settings: dict[str, object]) -> Iterator[str]:
             stderr=log,
             pass_fds=[ready_write],
             # OpenMP's long spin makes generation several times slower as soon as anything else wants a core.
-            env={"GOMP_SPINCOUNT": "5000"}
-            | {name: value for name, value in os.environ.items() if not looks_secret(name, value)},
+            env={"GOMP_SPINCOUNT": "5000"} | harmless_variables(),
             start_new_session=True,
         )
         os.close(ready_write)
