@@ -249,3 +249,11 @@ def test_a_build_that_rewrites_its_output_is_not_worth_a_word(pit):
     pit.write(".gitignore", "build/\n")
     pit.write("build/out", "old\n")
     assert pit.work(bash("echo new > build/out; touch build/more"), DONE).reason == "Nothing changed."
+
+
+@pytest.mark.parametrize(
+    "command", ["git clean -fd", "git checkout --force", "git push nowhere main --force", "git reset HEAD --hard"]
+)
+def test_the_flag_that_is_printed_for_a_git_command_allows_it(pit, command):
+    flag = pit.work(bash(command), DONE).refused[0].allow_with
+    assert pit.work(bash(command), DONE, allow=shlex.split(flag)[1:]).refused == []

@@ -6,6 +6,7 @@ import pytest
 
 from hames.core.errors import HamesError
 from hames.guard import probe
+from tests.scripted import call
 from tests.support import DONE, bash, need_sandbox
 
 
@@ -70,3 +71,9 @@ def test_the_folder_is_the_same_before_during_and_after_a_command(pit, sandbox):
     seen = [listing()]
     pit.work(bash("find . -mindepth 1 | cut -c3-"), lambda _: seen.append(listing()) or DONE, sandbox=sandbox)
     assert seen[0] == seen[1] == listing() == sorted(pit.results()[0].splitlines())
+
+
+def test_the_demo_takes_the_flag_that_the_refusal_names(pit, server):
+    server.script(call("blocked", reason="Enough."))
+    done = pit.hames("demo", "--seat", "test", "--sandbox", "none")
+    assert "sandbox none; session" in done.stdout

@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 
 from hames.cli.output import json_option, write
-from hames.cli.run import seat_option, work
+from hames.cli.run import sandbox_option, seat_option, work
+from hames.config.schema import Backend
 from hames.runner.options import Options
 
 TASK = "Fix the failing test."
@@ -15,8 +16,9 @@ TASK = "Fix the failing test."
 
 @click.command()
 @seat_option
+@sandbox_option
 @json_option
-def demo(seat: str | None, as_json: bool) -> int:
+def demo(seat: str | None, sandbox: Backend | None, as_json: bool) -> int:
     """Fix a real bug in a small bundled project.
 
     It runs the real loop in a temporary folder, on the embedded model unless --seat is given.
@@ -32,4 +34,5 @@ def demo(seat: str | None, as_json: bool) -> int:
         write(
             sys.stderr, f"In a copy of the demo project: hames run {shlex.quote(TASK)} --check {shlex.quote(check)}\n"
         )
-        return work(Options(task=TASK, folder=Path(folder), checks=[check], seat=seat or "local"), as_json)
+        options = Options(task=TASK, folder=Path(folder), checks=[check], seat=seat or "local", sandbox=sandbox)
+        return work(options, as_json)

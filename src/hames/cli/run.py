@@ -17,6 +17,9 @@ from hames.runner.options import DEFAULT_MAX_TURNS, MAX_TASK_CHARACTERS, Options
 PATIENCE_SECONDS = 2
 
 seat_option = click.option("--seat", metavar="NAME", help="A seat from your config, a provider, or provider/model.")
+sandbox_option = click.option(
+    "--sandbox", type=click.Choice(get_args(Backend)), help="The sandbox's backend.  [default: auto]"
+)
 
 
 @click.command()
@@ -48,7 +51,7 @@ seat_option = click.option("--seat", metavar="NAME", help="A seat from your conf
 )
 @click.option("--allow-read", metavar="PATH", multiple=True, help="Grant reading a file or folder.")
 @click.option("--allow-write", metavar="PATH", multiple=True, help="Grant writing to a file or folder.")
-@click.option("--sandbox", type=click.Choice(get_args(Backend)), help="The sandbox's backend.  [default: auto]")
+@sandbox_option
 @json_option
 def run(task: str, as_json: bool, **flags: Any) -> int:
     """Work a task in this project, and run the checks.

@@ -3,7 +3,7 @@
 from msgspec import Struct, field
 
 from hames.guard.commands import Command
-from hames.guard.rules import catches
+from hames.guard.rules import begins, catches, rule_for
 
 ALWAYS_ASK = {
     "discards uncommitted work and git's index": ("git reset --hard", "git checkout -f", "git checkout --force"),
@@ -40,7 +40,11 @@ def always_asks(command: Command) -> tuple[str, str] | None:
     """Why, and the rule that would allow it."""
     if command.program != "git" or any(catches(rule, command) for rule in DRY_RUNS):
         return None
-    return next(((why, rule) for why, rules in ALWAYS_ASK.items() for rule in rules if catches(rule, command)), None)
+    for why, rules in ALWAYS_ASK.items():
+        if caught := [rule for rule in rules if catches(rule, command)]:
+            # A rule catches its options anywhere, but allows only a command that begins with it.
+            return why, next((rule for rule in caught if begins(rule, command)), rule_for(command, len(command.words)))
+    return None
 
 
 def loss_by(command: Command) -> Loss | None:

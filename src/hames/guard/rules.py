@@ -43,7 +43,7 @@ class Rules:
 
     def allows(self, command: Command, at_stake: Sequence[str] = ()) -> bool:
         """A rule that names one of the files `at_stake` is no leave for others that follow it."""
-        rules = [_words(rule) for rule in (*self._approved, *self.config.allow) if _begins(rule, command)]
+        rules = [_words(rule) for rule in (*self._approved, *self.config.allow) if begins(rule, command)]
         return any(len(words) == len(command.words) or words[-1] not in at_stake for words in rules)
 
     @property
@@ -51,7 +51,7 @@ class Rules:
         return "*" in self._approved
 
     def _is_approved(self, command: Command) -> bool:
-        return any(_begins(rule, command) for rule in self._approved)
+        return any(begins(rule, command) for rule in self._approved)
 
     def _is_listed(self, command: Command) -> bool:
         return command.only_wraps or self.allows(command)
@@ -101,7 +101,7 @@ def _first_that_catches(rules: Iterable[str], command: Command) -> str | None:
     return next((rule for rule in rules if catches(rule, command)), None)
 
 
-def _begins(rule: str, command: Command) -> bool:
+def begins(rule: str, command: Command) -> bool:
     """Strict, as a rule that permits should be: the command starts with these words."""
     words = _words(rule)
     if len(words) > 1 and words[-1] == "*":
