@@ -5,7 +5,7 @@ import socketserver
 import threading
 
 import hames
-from hames.core.brief import Deadline
+from hames.core.deadline import Deadline
 from hames.core.events import Prefix, ToolResult, ToolSpec, UserMessage
 from hames.core.seat import Seat
 from hames.models.client import Client

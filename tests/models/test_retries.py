@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from hames.core.brief import Deadline
+from hames.core.deadline import Deadline
 from hames.core.events import ToolResult
 from hames.runner.options import Options
 from hames.runner.start import perform

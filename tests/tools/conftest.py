@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from hames.config.schema import Config, PermissionsConfig, SandboxConfig
-from hames.core.brief import Deadline
+from hames.core.deadline import Deadline
 from hames.core.events import ToolCall
 from hames.core.project import Project
 from hames.core.secrets import Secrets

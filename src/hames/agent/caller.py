@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from hames.agent.repetition import TextWatch
-from hames.core.brief import Deadline
+from hames.core.deadline import Deadline
 from hames.core.events import Reply, RequestFailed, RequestStarted, TextDelta
 from hames.core.outcome import Ending
 from hames.ledger.breaker import Breaker

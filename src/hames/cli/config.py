@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from hames.cli.output import json_option, print_json, write_line
-from hames.config.layers import Key
+from hames.config.layers import Key, Layers
 from hames.config.paths import state_folder
 from hames.core.project import Project
 from hames.core.secrets import MARKER
@@ -37,7 +37,7 @@ def show(trust_project: bool, as_json: bool) -> int:
     values = {}
     for key, value in layers.values.items():
         files = layers.sources.get(key, [])
-        layer = "+".join(dict.fromkeys("user" if path == layers.files[0] else "project" for path in files)) or "default"
+        layer = "+".join(dict.fromkeys(_layer(path, layers) for path in files)) or "default"
         for name, leaf in _leaves(key, value):
             values[name] = {"value": leaf, "layer": layer, "files": [clean(str(path)) for path in files]}
     held = {clean(str(path)): keys for path, keys in layers.held.items()}
@@ -52,9 +52,13 @@ def show(trust_project: bool, as_json: bool) -> int:
     return 0
 
 
+def _layer(path: Path, layers: Layers) -> str:
+    return "user" if path in layers.user_files else "project" if path in layers.files else "plugin"
+
+
 def _leaves(key: Key, value: Any) -> list[tuple[str, Any]]:
-    """A seat, setting by setting. A header's value may be a key."""
-    if key[0] != "seats":
+    """A seat or a server, setting by setting. The value of a header or a variable may be a key."""
+    if key[0] not in ("seats", "mcp"):
         return [(".".join(key), value)]
-    shown = value | ({"headers": dict.fromkeys(value["headers"], MARKER)} if "headers" in value else {})
-    return [(f"seats.{key[1]}.{name}", setting) for name, setting in shown.items()]
+    shown = value | {name: dict.fromkeys(value[name], MARKER) for name in ("headers", "env") if name in value}
+    return [(".".join([*key, name]), setting) for name, setting in shown.items()]

@@ -1,16 +1,21 @@
 """Merges the config layers, and remembers which one set each value."""
 
+import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, get_args
 
 import msgspec
 
-from hames.config.load import Document, Table, parse_config, read_config, subtables
+from hames.config.load import Document, Table, bad_config, checked, parse_config, read_config, subtables
 from hames.config.paths import config_file
-from hames.config.policy_files import PROJECT_CONFIG
+from hames.config.policy_files import PROJECT_CONFIG, SHARED_FILES, USER_SHARED_FILES
 from hames.config.schema import Config, Decision
+from hames.core.errors import UsageError
 from hames.core.project import Project
+from hames.core.seat import WIRES
+from hames.core.text import listed
+from hames.plugins.installed import Plugins
 
 DENY_LISTS = {("permissions", "deny"), ("sandbox", "secrets")}
 # An untrusted file may add to these as well, since more of them is only stricter.
@@ -20,30 +25,77 @@ Key = tuple[str, ...]
 
 
 class Layers:
-    """Defaults, then the user's file, then each project file from the top down."""
+    """Defaults, plugins' bundles, the user's files, then each project file from the top down."""
 
     def __init__(self, project: Project, is_trusted: Callable[[Path, str], bool]) -> None:
         self.values: dict[Key, Any] = dict(_flatten(msgspec.to_builtins(Config()), Config))
         self.sources: dict[Key, list[Path]] = {}
         self.held: dict[Path, list[str]] = {}  # the keys of untrusted files that do nothing yet
-        self.files = [config_file(), *(folder / PROJECT_CONFIG for folder in project.folders)]
+        self.remarks: list[str] = []
         self.checks_folder = project.root
-        for path in dict.fromkeys(self.files):
-            if not (text := read_config(path)):
-                continue
-            is_users = path == self.files[0]
-            trusted = is_users or is_trusted(path, text)
-            for key, value in _flatten(parse_config(text, path), Config):
-                if not trusted:
-                    self._tighten(key, value, path)
-                    continue
-                self._set(key, value, path, add=key in DENY_LISTS)
-                if key == ("checks",) and not is_users:
-                    self.checks_folder = path.parent.parent
+        self.user_files = [*(config_file().with_name(name) for name in USER_SHARED_FILES), config_file()]
+        in_project = (folder / name for folder in project.folders for name in (*SHARED_FILES, PROJECT_CONFIG))
+        self.files = list(dict.fromkeys([*self.user_files, *in_project]))
+        self._is_trusted = is_trusted
+
+        users = {path: self._read(path)[0] for path in self.user_files}
+        settings = users[config_file()].get("plugins", {})
+        self.plugins = Plugins(disabled=[name for name in settings if settings[name].get("enabled") is False])
+        for name, bundle in self.plugins.gather("hames_config"):
+            self._apply(checked(bundle, Path(f"plugin {name}")), True, Path(f"plugin {name}"))
+        for path in self.files:
+            self._apply(*((users[path], True) if path in users else self._read(path)), path)
         self.config = msgspec.convert(_nest(self.values), Config)
+        self.plugins.settings = self.config.plugins
+        self._check_wires()
+
+    def _read(self, path: Path) -> tuple[Document, bool]:
+        """With whether it is trusted."""
+        if path.suffix == ".json":
+            return self._read_shared(path) if os.path.lexists(path) else ({}, True)
+        if not (text := read_config(path)):
+            return {}, True
+        trusted = path in self.user_files or self._is_trusted(path, text)
+        return parse_config(text, path), trusted
+
+    def _read_shared(self, path: Path) -> tuple[Document, bool]:
+        """Another agent's broken file must not stop a run that would not have used it."""
+        from hames.config.shared_files import parse_shared
+
+        text = ""
+        try:
+            text = read_config(path)
+            document, left_out = parse_shared(text, path)
+        except UsageError as error:
+            if path in self.user_files or path.parent.name == ".hames" or (text and self._is_trusted(path, text)):
+                raise
+            self.remarks.append(f"Passed over {error.message}")
+            return {}, True
+        trusted = path in self.user_files or not document or self._is_trusted(path, text)
+        if left_out and document and trusted:
+            self.remarks.append(f"{path}: hames can't run these hooks: {listed(left_out)}")
+        return document, trusted
+
+    def _apply(self, document: Document, trusted: bool, path: Path) -> None:
+        for key, value in _flatten(document, Config):
+            if not trusted:
+                self._tighten(key, value, path)
+                continue
+            self._set(key, value, path, add=key in DENY_LISTS or key[0] == "hooks")
+            if key == ("checks",) and path.is_absolute() and path not in self.user_files:
+                self.checks_folder = path.parent.parent
+
+    def _check_wires(self) -> None:
+        for name, seat in self.config.seats.items():
+            if seat.wire not in (None, *WIRES, *self.plugins.wires):
+                problem = f"expected one of {', '.join([*WIRES, *self.plugins.wires])}"
+                raise bad_config(self.sources["seats", name][-1], f"bad value for 'seats.{name}.wire': {problem}.")
 
     def _set(self, key: Key, value: Any, path: Path, add: bool = False) -> None:
-        self.values[key] = list(dict.fromkeys(self.values[key] + value)) if add else value
+        if add:
+            earlier = self.values.get(key, [])
+            value = earlier + [entry for entry in value if entry not in earlier]
+        self.values[key] = value
         self.sources[key] = [*self.sources.get(key, []), path] if add else [path]
 
     def _tighten(self, key: Key, value: Any, path: Path) -> None:
@@ -65,12 +117,16 @@ def _is_stricter(key: Key, value: Any, current: Any) -> bool:
 
 
 def _flatten(document: Document, kind: Table, above: Key = ()) -> Iterator[tuple[Key, Any]]:
-    """A seat is one value, so that a later layer can't point an earlier seat's headers at another server."""
+    """A seat or a server is one value, so that a later layer can't point its headers at another address."""
     for name, value in document.items():
         if name in subtables(kind):
             yield from _flatten(value, subtables(kind)[name], (*above, name))
-        elif name == "seats":
-            yield from (((name, seat), settings) for seat, settings in value.items())
+        elif kind is Config and name in ("seats", "mcp", "hooks"):
+            yield from (((name, inner), settings) for inner, settings in value.items())
+        elif kind is Config and name in ("roles", "lanes", "plugins"):
+            for inner, table in value.items():
+                settings = table or ({"role": inner} if name == "lanes" else {})  # an empty table is a lane too
+                yield from (((name, inner, key), setting) for key, setting in settings.items())
         else:
             yield (*above, name), value
 

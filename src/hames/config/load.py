@@ -3,21 +3,35 @@
 import re
 import stat
 import tomllib
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 import msgspec
 
 from hames.config.hosts import host_problem
-from hames.config.schema import CONFIG_VERSION, Config, SeatConfig
+from hames.config.schema import (
+    CONFIG_VERSION,
+    HOOK_EVENTS,
+    Config,
+    Hook,
+    HookGroup,
+    LaneConfig,
+    McpServer,
+    OAuthConfig,
+    RoleConfig,
+    ScopedCheck,
+    SeatConfig,
+)
 from hames.core.errors import UsageError, refuse_newer
-from hames.core.seat import Price, Wire
+from hames.core.seat import Price
 from hames.core.text import suggestion
 
 MAX_CONFIG_BYTES = 1_000_000
 
 Document = dict[str, Any]
 Table = type[msgspec.Struct]
+NAMED_TABLES: dict[str, Table] = {"seats": SeatConfig, "roles": RoleConfig, "lanes": LaneConfig, "mcp": McpServer}
 
 
 def read_config(path: Path) -> str:
@@ -44,23 +58,60 @@ def parse_config(text: str, path: Path) -> Document:
         document = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise bad_config(path, f'not valid TOML: {error}. Text goes in straight quotes: key = "value".') from None
+    return checked(document, path)
+
+
+def checked(document: Document, path: Path) -> Document:
     if isinstance(document.get("version"), int):
         refuse_newer(str(path), document["version"], CONFIG_VERSION)
     if isinstance(document.get("seat"), dict):
         raise bad_config(path, "'seat' names the default seat. A seat's table is written [seats.NAME].")
-    # Innermost tables first, so that an error can name its seat.
-    seats = document.get("seats")
-    for name, seat in seats.items() if isinstance(seats, dict) else ():
-        if isinstance(seat, dict) and "price" in seat:
-            _check(seat["price"], Price, f"seats.{name}.price", path)
-        _check(seat, SeatConfig, f"seats.{name}", path)
+    for where, table, kind in _inner_tables(document):  # innermost first, so that an error can name its place
+        _check(table, kind, where, path)
     _check(document, Config, "", path)
-    if not all(command.strip() for command in document.get("checks", ())):
-        raise bad_config(path, "'checks' holds an empty command, which could never fail. Remove it.")
-    for host in document.get("sandbox", {}).get("hosts", ()):
-        if problem := host_problem(host):
-            raise bad_config(path, f"bad value for 'sandbox.hosts': {problem}")
+    if problem := next(_problems(document), None):
+        raise bad_config(path, problem)
     return document
+
+
+def _inner_tables(document: Document) -> Iterator[tuple[str, object, Table]]:
+    for key, kind in NAMED_TABLES.items():
+        for name, table in _items(document.get(key)):
+            if kind is SeatConfig and isinstance(table, dict) and "price" in table:
+                yield f"seats.{name}.price", table["price"], Price
+            yield f"{key}.{name}", table, kind
+    for event, groups in _items(document.get("hooks")):
+        for group in _tables(groups):
+            yield from ((f"hooks.{event}.hooks", hook, Hook) for hook in _tables(group.get("hooks")))
+            yield f"hooks.{event}", group, HookGroup
+    yield from (("checks", check, ScopedCheck) for check in _tables(document.get("checks")))
+
+
+def _items(table: object) -> Iterable[tuple[str, Any]]:
+    return table.items() if isinstance(table, dict) else ()
+
+
+def _tables(values: object) -> list[Document]:
+    return [value for value in values if isinstance(value, dict)] if isinstance(values, list) else []
+
+
+def _problems(document: Document) -> Iterator[str]:
+    """What the types can't say."""
+    if any(isinstance(check, str) and not check.strip() for check in document.get("checks", ())):
+        yield "'checks' holds an empty command, which could never fail. Remove it."
+    for problem in filter(None, map(host_problem, document.get("sandbox", {}).get("hosts", ()))):
+        yield f"bad value for 'sandbox.hosts': {problem}"
+    for name, server in document.get("mcp", {}).items():
+        if ("command" in server) == ("url" in server):
+            yield f"the MCP server '{name}' needs either a command or a url."
+    for event, groups in document.get("hooks", {}).items():
+        if event not in HOOK_EVENTS:
+            yield f"there is no hook event '{event}'.{suggestion(event, list(HOOK_EVENTS))}"
+        for matcher in (group.get("matcher", "") for group in groups):
+            try:
+                re.compile(matcher.removeprefix("*"))
+            except re.error as error:
+                yield f"the matcher '{matcher}' of a {event} hook is not a regular expression: {error}."
 
 
 def bad_config(path: Path, problem: str) -> UsageError:
@@ -82,7 +133,7 @@ def _check(table: object, kind: Table, where: str, path: Path) -> None:
     except msgspec.ValidationError as error:
         problem, _, location = str(error).partition(" - at `$")
         name = location.strip("`.")
-        annotation = Wire if name == "wire" else kind.__annotations__.get(name)
+        annotation = kind.__annotations__.get(name)
         if get_origin(annotation) is Literal:
             problem = f"Expected one of {', '.join(get_args(annotation))}"
         elif "matching regex" in problem:
@@ -93,6 +144,8 @@ def _check(table: object, kind: Table, where: str, path: Path) -> None:
 
 def _hint(key: str, value: object, kind: Table) -> str:
     """A real key in the wrong table is a commoner slip than its nearest spelling suggests."""
+    if kind in (Hook, HookGroup, McpServer, OAuthConfig, ScopedCheck, LaneConfig):
+        return suggestion(key, list(kind.__struct_fields__))
     if kind not in (Config, Price) and key in Config.__struct_fields__:
         return f" Move '{key}' above the first [table] in the file."
     if kind is SeatConfig and isinstance(value, dict) and "model" in value:

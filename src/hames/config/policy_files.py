@@ -10,7 +10,26 @@ from hames.core.walk import walk
 
 PROJECT_CONFIG = ".hames/config.toml"
 INSTRUCTION_FILES = ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md")
-POLICY_NAMES = (*INSTRUCTION_FILES, ".hames", ".agents/skills")
+USER_SHARED_FILES = ("hooks.json", "mcp.json")  # beside the user's config.toml
+SHARED_FILES = (
+    ".mcp.json",
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+    ".codex/hooks.json",
+    ".hames/hooks.json",
+)
+SKILL_FOLDERS = (".claude/skills", ".agents/skills")  # in each of these, the later one wins
+COMMAND_FOLDERS = (".claude/commands", ".agents/commands")
+ROLE_FOLDERS = (".claude/agents", ".agents/roles")
+POLICY_NAMES = (
+    *INSTRUCTION_FILES,
+    ".hames",
+    ".claude/hooks",
+    *SHARED_FILES[:-1],
+    *SKILL_FOLDERS,
+    *COMMAND_FOLDERS,
+    *ROLE_FOLDERS,
+)
 _LAST_PARTS = {os.path.basename(name) for name in POLICY_NAMES}
 
 

@@ -7,6 +7,17 @@ from msgspec import Meta, Struct, field
 from hames.core.seat import Price, Wire
 
 CONFIG_VERSION = 1
+HOOK_EVENTS = (
+    "SessionStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PermissionRequest",
+    "PostToolUse",
+    "PreCompact",
+    "Stop",
+    "SubagentStop",
+    "SessionEnd",
+)
 
 Positive = Annotated[int, Meta(gt=0)]
 Seconds = Annotated[float, Meta(gt=0, le=7 * 86400)]
@@ -70,8 +81,56 @@ class RoleConfig(Struct, frozen=True):
     seat: str | None = None
 
 
-class RolesConfig(Struct, frozen=True):
-    review: RoleConfig = RoleConfig()
+class LaneConfig(Struct, frozen=True):
+    role: str | None = None  # by default, the role of the lane's name
+    servers: list[Text] = field(default_factory=list)
+    tools: list[Text] = field(default_factory=list)
+    paths: list[Text] = field(default_factory=list)
+
+
+class ScopedCheck(Struct, frozen=True):
+    command: Text
+    files: Annotated[list[Text], Meta(min_length=1)]
+
+
+class Hook(Struct, frozen=True, omit_defaults=True):
+    command: Text
+    type: Literal["command"] = "command"
+    timeout: Seconds = 60
+    files: list[Text] = field(default_factory=list)
+    guard: bool | None = None  # whether a broken hook blocks; by default, its event decides
+
+
+class HookGroup(Struct, frozen=True, omit_defaults=True):
+    hooks: list[Hook]
+    matcher: str = ""
+
+
+class OAuthConfig(Struct, frozen=True, omit_defaults=True):
+    client_id: str | None = None
+    client_secret_env: str | None = None
+    callback_port: Port | None = None
+    scopes: str | None = None
+
+
+class McpServer(Struct, frozen=True, omit_defaults=True):
+    """Has either `command` or `url`. ${NAME} and ${NAME:-default} are filled in when it connects."""
+
+    command: Text | None = None
+    args: list[str] = field(default_factory=list)
+    env: dict[str, str] = field(default_factory=dict)
+    url: Text | None = None
+    headers: dict[str, str] = field(default_factory=dict)
+    type: Literal["stdio", "http", "sse"] | None = None
+    oauth: OAuthConfig = OAuthConfig()
+    enabled: bool = True
+    connect_timeout: Seconds = 30
+    timeout: Seconds = 300
+
+
+class CompactionConfig(Struct, frozen=True):
+    at: Annotated[float, Meta(ge=0.3, le=0.95)] = 0.8
+    summarise: bool = True
 
 
 class UndoConfig(Struct, frozen=True):
@@ -86,13 +145,18 @@ class TrustConfig(Struct, frozen=True):
 class Config(Struct, frozen=True):
     version: Positive = CONFIG_VERSION
     seat: str | None = None
-    checks: list[str] = field(default_factory=list)
+    checks: list[str | ScopedCheck] = field(default_factory=list)
     check_timeout: Seconds = 600
     budget: BudgetConfig = BudgetConfig()
     sandbox: SandboxConfig = SandboxConfig()
     permissions: PermissionsConfig = PermissionsConfig()
     review: ReviewConfig = ReviewConfig()
-    roles: RolesConfig = RolesConfig()
+    compaction: CompactionConfig = CompactionConfig()
     undo: UndoConfig = UndoConfig()
     trust: TrustConfig = TrustConfig()
     seats: dict[str, SeatConfig] = field(default_factory=dict)
+    roles: dict[str, RoleConfig] = field(default_factory=dict)
+    lanes: dict[str, LaneConfig] = field(default_factory=dict)
+    mcp: dict[str, McpServer] = field(default_factory=dict)
+    hooks: dict[str, list[HookGroup]] = field(default_factory=dict)
+    plugins: dict[str, dict[str, Any]] = field(default_factory=dict)

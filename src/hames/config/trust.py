@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct, field
 
 from hames.config.paths import config_file
-from hames.config.policy_files import INSTRUCTION_FILES, files_in, is_policy_entry, policy_paths
+from hames.config.policy_files import INSTRUCTION_FILES, USER_SHARED_FILES, files_in, is_policy_entry, policy_paths
 from hames.core.errors import UsageError, refuse_newer
 from hames.core.files import private_folder, write_atomically
 from hames.core.project import Project
@@ -67,7 +67,7 @@ class Baseline:
             paths += policy_paths(self._project, added)
             paths += map(Path, filter(is_policy_entry, walk(self._root, skip=self._state))) if everywhere else []
         else:
-            paths += [self._root / name for name in (config_file().name, *INSTRUCTION_FILES)]
+            paths += [self._root / name for name in (config_file().name, *USER_SHARED_FILES, *INSTRUCTION_FILES)]
         present = (path for path in paths if os.path.lexists(path) and path != self._state)
         return {self._name(path): _describe(path, may_show) for path in files_in(present, self._root)}
 

@@ -1,9 +1,4 @@
-import math
-import time
-
 from msgspec import Struct, field
-
-from hames.core.outcome import Ending
 
 
 class Limits(Struct, frozen=True):
@@ -18,12 +13,13 @@ class Limits(Struct, frozen=True):
         return (self.usd, self.day_usd, self.month_usd) != (None, None, None)
 
 
-class Check(Struct, frozen=True):
+class Check(Struct, frozen=True, omit_defaults=True):
     """A goal always runs. Any other check guards against damage, and runs only when the tree changed."""
 
     command: str
     folder: str  # relative to the project
     goal: bool
+    files: tuple[str, ...] = ()  # patterns: with them, it runs only if a changed file matches
 
 
 class Brief(Struct, frozen=True):
@@ -37,23 +33,5 @@ class Brief(Struct, frozen=True):
     review: bool = False
     read_only: bool = False
     max_usd: float | None = None  # as the caller gave it, which a resumed run inherits
-
-
-class Deadline:
-    """The run's time limit. Everything that waits asks it how long it may."""
-
-    def __init__(self, seconds: float | None = None) -> None:
-        self.seconds = seconds
-        self._end = math.inf if seconds is None else time.monotonic() + seconds
-
-    def enforce(self) -> None:
-        if time.monotonic() >= self._end:
-            raise Ending("time_limit", f"The limit of {self.seconds:g} s was reached. Raise it with --max-seconds.")
-
-    def cap(self, seconds: float) -> float:
-        self.enforce()
-        return max(0.001, min(seconds, self._end - time.monotonic()))
-
-    def sleep(self, seconds: float) -> None:
-        time.sleep(self.cap(seconds))
-        self.enforce()
+    role: str = "implement"
+    contract: str = ""  # the direction that a person picked in a lane

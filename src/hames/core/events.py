@@ -48,6 +48,7 @@ class SessionStarted(Record, frozen=True, tag="session"):
     id: str
     project: str
     hames: str
+    parent: str | None = None
 
 
 class Resumed(Record, frozen=True, tag="resumed"):
@@ -61,6 +62,7 @@ class Prefix(Record, frozen=True, tag="prefix"):
 
     system: str
     tools: list[ToolSpec]
+    role: str = "implement"
 
 
 class RunStarted(Record, frozen=True, tag="run"):
@@ -78,7 +80,35 @@ class TreeSaved(Record, frozen=True, tag="tree"):
 
 class UserMessage(Record, frozen=True, tag="user"):
     text: str
-    sender: Literal["user", "harness"]
+    sender: Literal["user", "harness", "session"]
+    words: str | None = None  # the user's own, where the harness has added to them
+    images: list[Image] = field(default_factory=list)
+
+
+class Loaded(Record, frozen=True, tag="loaded"):
+    """Standing instructions that came with a message or a result. Compaction carries them whole."""
+
+    kind: Literal["skill", "instructions", "contract"]
+    name: str
+    text: str
+
+
+class SummaryAsked(Record, frozen=True, tag="summary_asked"):
+    """The next request ends with this message, which does not join the conversation."""
+
+    text: str
+
+
+class Compacted(Record, frozen=True, tag="compacted"):
+    """The conversation is now `text` and its last `keep` messages, with their results cut to `clip` characters."""
+
+    text: str
+    keep: int
+    summary: str
+    method: Literal["model", "code"]
+    tokens_before: int
+    tokens_after: int
+    clip: int | None = None
 
 
 class RequestStarted(Record, frozen=True, tag="request"):
@@ -148,6 +178,44 @@ class Reviewed(Record, frozen=True, tag="review"):
     log: str  # the id of the reviewer's own log
 
 
+class HookRan(Record, frozen=True, tag="hook"):
+    event: str
+    command: str
+    verdict: Literal["passed", "blocked", "broken"]
+    seconds: float
+
+
+class ServerFailed(Record, frozen=True, tag="mcp_failed"):
+    server: str
+    message: str
+
+
+class ChildStarted(Record, frozen=True, tag="child"):
+    session: str
+    role: str
+    task: str
+
+
+class ChildEnded(Record, frozen=True, tag="child_outcome"):
+    outcome: Outcome
+
+
+class Artifact(Record, frozen=True, tag="artifact"):
+    """A file that a tool produced, as it was on disk. `copy` is its name in the session's folder."""
+
+    path: str
+    copy: str
+    size: int
+    sha256: str
+
+
+class FastPath(Record, frozen=True, tag="fast_path"):
+    """Something that the user typed, and that was answered with no model."""
+
+    text: str
+    answer: str
+
+
 class Notice(Record, frozen=True, tag="notice"):
     text: str
 
@@ -171,6 +239,19 @@ class Diff(Struct, frozen=True):
     title: str = ""  # with one, it is shown at once; without, it is the run's own diff
 
 
+class Edited(Struct, frozen=True):
+    """By a file tool. `before` is None for a new file."""
+
+    path: str
+    before: str | None
+    after: str
+
+
+class FromChild(Struct, frozen=True):
+    label: str
+    event: "Event | Progress"
+
+
 Message = UserMessage | Reply | ToolResult
 Event = (
     SessionStarted
@@ -187,9 +268,18 @@ Event = (
     | CheckFinished
     | Asked
     | Reviewed
+    | Loaded
+    | SummaryAsked
+    | Compacted
+    | HookRan
+    | ServerFailed
+    | ChildStarted
+    | ChildEnded
+    | Artifact
+    | FastPath
     | Notice
     | RunEnded
 )
-Progress = TextDelta | StillRunning | Diff
+Progress = TextDelta | StillRunning | Diff | Edited | FromChild
 Listener = Callable[[Event | Progress], None]
 Approver = Callable[[str], bool]  # puts a question to a person

@@ -20,6 +20,10 @@ STATE_BY_CAUSE: dict[str, State] = {
     "permission_refused": "blocked",
     "untrusted_checks": "blocked",
     "tests_weakened": "blocked",
+    "hook_blocked": "blocked",
+    "hook_broken": "blocked",
+    "pick_needed": "blocked",
+    "guest_failed": "blocked",
     "sandbox_failed": "blocked",
     "interrupted": "blocked",
     "snapshot_failed": "blocked",
@@ -28,6 +32,7 @@ STATE_BY_CAUSE: dict[str, State] = {
     "checks_failed": "stalled",
     "out_of_scope": "stalled",
     "review_failed": "stalled",
+    "claim_refused": "stalled",
     "turn_limit": "exhausted",
     "time_limit": "exhausted",
     "cost_limit": "exhausted",
@@ -95,6 +100,8 @@ class Outcome(Struct, frozen=True, kw_only=True):
     refused: list[Refusal] = field(default_factory=list)
     review: Review | None = None
     worktree: str | None = None
+    compactions: int = 0
+    mcp_failures: int = 0
 
     @property
     def exit_code(self) -> int:

@@ -1,8 +1,9 @@
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
 
-Wire = Literal["chat", "responses", "messages"]
+WIRES = ("chat", "responses", "messages")
+Wire = str  # one of those, or a plugin's
 Rate = Annotated[float, Meta(ge=0, le=1e6)]
 
 

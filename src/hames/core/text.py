@@ -50,5 +50,6 @@ def suggestion(word: str, choices: list[str]) -> str:
     """Name the nearest choice, as the tail of an error message."""
     import difflib
 
-    nearest = difflib.get_close_matches(word.lower(), choices, n=1, cutoff=0)
-    return f" Did you mean '{nearest[0]}'?" if nearest else ""
+    spellings = {choice.lower(): choice for choice in choices}
+    nearest = difflib.get_close_matches(word.lower(), spellings, n=1, cutoff=0)
+    return f" Did you mean '{spellings[nearest[0]]}'?" if nearest else ""

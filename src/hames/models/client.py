@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import msgspec
 from msgspec.structs import replace
 
-from hames.core.brief import Deadline
+from hames.core.deadline import Deadline
 from hames.core.events import Json, Reply
-from hames.core.seat import Seat, Wire
+from hames.core.seat import Seat
 from hames.core.text import decode, one_line
 from hames.core.version import VERSION
 from hames.models.errors import ProviderError, non_stream_error
@@ -19,7 +19,7 @@ from hames.models.wires import chat, messages, responses
 from hames.models.wires.base import OnDelta, StreamReader, WireModule
 from hames.models.wires.foreign_calls import with_portable_calls
 
-WIRES: dict[Wire, WireModule] = {"chat": chat, "responses": responses, "messages": messages}
+WIRES: dict[str, WireModule] = {"chat": chat, "responses": responses, "messages": messages}
 CAP_FIELDS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 OPENING_BYTES = 8000
 MAX_ERROR_CHARACTERS = 400

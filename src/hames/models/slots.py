@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from hames.core.brief import Deadline
+from hames.core.deadline import Deadline
 from hames.core.files import private_folder, try_lock
 from hames.core.seat import Seat
 

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 import urllib3
 from urllib3 import exceptions
 
-from hames.core.brief import Deadline
+from hames.core.deadline import Deadline
 from hames.core.errors import UsageError
 from hames.core.text import decode
 from hames.models.errors import ProviderError, http_error

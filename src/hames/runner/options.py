@@ -112,9 +112,16 @@ def make_brief(
         checks = inherited.checks
     else:
         folder = clean(str(checks_folder.relative_to(project.root)))
-        checks = [Check(command, folder, goal=False) for command in config.checks]
+        checks = [
+            Check(check, folder, False)
+            if isinstance(check, str)
+            else Check(check.command, folder, False, (*check.files,))
+            for check in config.checks
+        ]
     scope = [clean(from_top(pattern.strip(), project)) for pattern in options.scope]
-    matching([*scope, *config.review.critical], [])  # a bad pattern is refused now, not after the work
+    matching(
+        [*scope, *config.review.critical, *(one for check in checks for one in check.files)], []
+    )  # a bad pattern is refused now, not after the work
     budget = config.budget
     max_usd = inherited.max_usd if inherited and options.max_usd is None else options.max_usd
     run_usd = budget.run_usd if max_usd is None else max_usd

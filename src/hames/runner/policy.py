@@ -67,6 +67,8 @@ class Policy:
         return baseline.current(config.trust.files, may_show, everywhere)
 
     def report_held_keys(self, notice: Callable[[str], None]) -> None:
+        for remark in self.layers.remarks:
+            notice(remark)
         for path, keys in self.layers.held.items():
             notice(f"{self.name(path)} is not trusted, so these keys do nothing: {listed(keys)}. See: hames trust")
 

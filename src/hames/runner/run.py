@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from hames.agent.loop import Loop
 from hames.agent.mode import FreeMode, Mode
 from hames.agent.prompt import prompt
-from hames.core.brief import Deadline
+from hames.core.deadline import Deadline
 from hames.core.events import Diff, Reply, RunEnded, RunStarted, UserMessage
 from hames.core.outcome import Ending, Outcome
 from hames.core.seat import Seat

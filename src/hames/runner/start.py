@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from hames.config import paths
-from hames.config.schema import Config
+from hames.config.schema import Config, RoleConfig
 from hames.config.seats import default_seat, resolve_seat
 from hames.core.brief import Brief
 from hames.core.errors import HamesError, UsageError
@@ -50,7 +50,7 @@ def _work(options: Options, show: Listener, approver: Approver | None, stack: Ex
 
     config = policy.layers.config
     seat = _seat(config, options.seat or (earlier.seat if earlier else None), show)
-    named = config.roles.review.seat if brief.review or config.review.critical else None
+    named = config.roles.get("review", RoleConfig()).seat if brief.review or config.review.critical else None
     reviewer = resolve_seat(config, named) if named else seat
     for one in (seat, reviewer) if brief.limits.has_budget else ():
         require_price(one, state)

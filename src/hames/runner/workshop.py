@@ -11,7 +11,7 @@ from hames.agent.mode import Voice
 from hames.agent.prompt import MAX_INSTRUCTION_CHARACTERS, instructions
 from hames.config.paths import config_file
 from hames.config.schema import Config
-from hames.core.brief import Deadline
+from hames.core.deadline import Deadline
 from hames.core.events import RunStarted
 from hames.core.project import Project
 from hames.core.seat import Seat

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from hames.core.brief import Deadline
+from hames.core.deadline import Deadline
 from hames.core.events import Image, Json, Listener, ToolSpec
 from hames.core.files import read_real, real_folder, write_atomically
 from hames.workspace.gate import Gate

@@ -6,7 +6,8 @@ import time
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from hames.core.brief import Check, Deadline
+from hames.core.brief import Check
+from hames.core.deadline import Deadline
 from hames.core.events import CheckFinished, CheckStarted, Event, Listener, Notice
 from hames.core.outcome import CheckResult
 from hames.workspace.changes import Changes

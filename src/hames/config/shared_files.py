@@ -1,0 +1,62 @@
+"""The JSON files that hames shares with other agents, read as config: hooks, and MCP servers."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from hames.config.load import Document, bad_config, checked
+from hames.config.schema import HOOK_EVENTS, Hook, HookGroup, McpServer
+
+OTHERS = (".claude", ".codex")
+OAUTH_KEYS = {"clientId": "client_id", "callbackPort": "callback_port", "scopes": "scopes"}
+TRANSPORTS = {"streamable-http": "http", "streamableHttp": "http"}
+
+
+def parse_shared(text: str, path: Path) -> tuple[Document, list[str]]:
+    """The config in it, and what hames can't run of it. Keys that are another agent's own are passed over."""
+    try:
+        found = json.loads(text) if text.strip() else {}
+    except (ValueError, RecursionError) as error:
+        raise bad_config(path, f"not valid JSON: {error}. JSON has no comments or trailing commas.") from None
+    key, left_out = "mcpServers" if path.name.endswith("mcp.json") else "hooks", list[str]()
+    if not isinstance(found, dict) or (found and key not in found and not path.name.startswith("settings")):
+        raise bad_config(path, f'expected an object with the key "{key}".')
+    try:
+        if key == "hooks":
+            document = {
+                "hooks": _hooks(found.get(key) or {}, left_out, is_ours=path.resolve().parent.name not in OTHERS)
+            }
+        else:
+            document = {"mcp": {name: _server(server) for name, server in found.get(key, {}).items()}}
+    except (AttributeError, TypeError, KeyError):
+        raise bad_config(path, f'"{key}" is not shaped as the docs show it.') from None
+    return checked({key: value for key, value in document.items() if value}, path), left_out
+
+
+def _hooks(events: Document, left_out: list[str], is_ours: bool) -> Document:
+    """In a file of our own, what we don't know is a slip, and is kept so that it is refused."""
+    if is_ours:
+        return events
+    kept: Document = {}
+    for event, groups in events.items():
+        for group in groups:
+            usable = [hook for hook in group["hooks"] if event in HOOK_EVENTS and hook.get("type") in (None, "command")]
+            left_out += [f"{event} ({hook.get('type')})" for hook in group["hooks"] if hook not in usable]
+            if usable:
+                hooks = [_known(hook, Hook.__struct_fields__) for hook in usable]
+                kept.setdefault(event, []).append(_known(group, HookGroup.__struct_fields__) | {"hooks": hooks})
+    return kept
+
+
+def _server(server: Document) -> Document:
+    kept = _known(server, McpServer.__struct_fields__)
+    kept.pop("timeout", None)  # milliseconds to some agents, and seconds to others
+    if "type" in kept:
+        kept["type"] = TRANSPORTS.get(kept["type"], kept["type"])
+    if "oauth" in kept:
+        kept["oauth"] = {OAUTH_KEYS[key]: value for key, value in kept["oauth"].items() if key in OAUTH_KEYS}
+    return kept | ({"enabled": False} if server.get("disabled") else {})
+
+
+def _known(table: dict[str, Any], keys: tuple[str, ...]) -> Document:
+    return {key: value for key, value in table.items() if key in keys and value is not None}
