@@ -16,7 +16,7 @@ from hames.core.outcome import EXIT_INTERRUPTED, Ending
 from hames.core.text import clean, one_line, printable, suggestion
 from hames.core.version import VERSION
 
-COMMANDS = ["run", "undo", "trust", "config", "breaker", "demo"]
+COMMANDS = ["run", "undo", "trust", "config", "mcp", "breaker", "demo"]
 
 
 class LazyGroup(click.Group):
