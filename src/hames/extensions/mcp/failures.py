@@ -41,7 +41,8 @@ def explain(error: BaseException, settings: Settings, status: int | None = None)
     is_local = transport_of(settings.config) == "stdio"
     fix = "Run its command by hand to see why." if is_local else "Check its url, and the server's log."
     if isinstance(error, ConnectionClosedError):
-        return f"exited. {fix}" if is_local else f"dropped the connection ({words_of(error, settings)}). Try again."
+        retry = "Try again, but a call in progress may have taken effect."
+        return f"exited. {fix}" if is_local else f"dropped the connection ({words_of(error, settings)}). {retry}"
     return f"failed: {words_of(error, settings)}. {fix}"
 
 
