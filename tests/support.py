@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from hames.core.asking import Answer
 from hames.core.errors import HamesError
 from hames.guard.probe import choose_backend
 from hames.runner.options import Options
@@ -181,5 +182,5 @@ class Person:
         self.asked = []
 
     def __call__(self, question):
-        self.asked.append(question)
-        return self.answer
+        self.asked.append(f"{question.text}\n{question.detail}".strip())
+        return self.answer if isinstance(self.answer, Answer) else Answer(self.answer)

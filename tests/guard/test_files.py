@@ -196,7 +196,13 @@ def test_a_read_only_run_changes_nothing(pit, server, sandbox):
     steps = FIX, bash("echo x >> calc.py; git tag made; touch $TMPDIR/ok && cat calc.py")
     outcome = pit.work(*steps, DONE, read_only=True, sandbox=sandbox)
     assert contents(pit.root) == before
-    assert [tool["function"]["name"] for tool in server.requests[0].body["tools"]] == ["read", "bash", "blocked"]
+    assert [tool["function"]["name"] for tool in server.requests[0].body["tools"]] == [
+        "read",
+        "bash",
+        "blocked",
+        "find_tool",
+        "use_tool",
+    ]
     assert "return a - b" in pit.results()[1]
     assert outcome.state == "no-op"
 

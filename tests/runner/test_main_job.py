@@ -36,6 +36,8 @@ def test_a_fix_ends_in_verified_success_with_its_cost(pit, server, wire):
         "refused": [],
         "review": None,
         "worktree": None,
+        "compactions": 0,
+        "mcp_failures": 0,
         "exit": 0,
     }
     for request in server.requests:

@@ -8,6 +8,7 @@ from hames.core.events import ToolCall
 from hames.core.project import Project
 from hames.core.secrets import Secrets
 from hames.guard.rules import Rules
+from hames.sessions.session import Session
 from hames.tools.base import Context
 from hames.tools.toolbox import BUILT_IN, Toolbox
 from hames.workspace.approvals import Approvals
@@ -33,10 +34,10 @@ def shell(tmp_path, tmp_path_factory, backend):
 
 
 @pytest.fixture
-def use(tmp_path, shell):
+def use(tmp_path, shell, tmp_path_factory):
     """Calls a tool in tmp_path, with 3,000 characters of room for its output."""
     grants = Grants(shell.sandbox, Approvals(None, print), print)
     gate = Gate(shell, Rules(PermissionsConfig(), ()), grants, (), None)
-    context = Context(tmp_path, shell, gate, Deadline(), lambda event: None, 3000, False, lambda path: None)
-    toolbox = Toolbox(BUILT_IN, context)
-    return lambda name, /, **arguments: toolbox.run(ToolCall("id", name, arguments))
+    with closing(Session(tmp_path_factory.mktemp("logs") / "log.jsonl", lambda event: None)) as session:
+        toolbox = Toolbox(BUILT_IN, Context(tmp_path, session, shell, gate, Deadline(), 3000, False))
+        yield lambda name, /, **arguments: toolbox.run(ToolCall("id", name, arguments))

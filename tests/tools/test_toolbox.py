@@ -7,7 +7,10 @@ from tests.support import DONE
 @pytest.mark.parametrize(
     ("call", "said"),
     [
-        (Call("grep", {"pattern": "x"}), "There is no tool 'grep'. The tools are read, edit, write, bash, blocked."),
+        (
+            Call("grep", {"pattern": "x"}),
+            "There is no tool 'grep'. The tools are read, edit, write, bash, blocked, find_tool",
+        ),
         (Call("write", {"path": "f"}), "missing required field `content`. write takes path, content."),
         (Call("write", {"path": "f", "content": "x", "append": True}), "unknown field `append`"),
         (Call("write", {"path": "f", "content": None}), "got `null`"),

@@ -10,6 +10,7 @@ from hames.agent.repetition import TextWatch
 from hames.core.deadline import Deadline
 from hames.core.events import Reply, RequestFailed, RequestStarted, TextDelta
 from hames.core.outcome import Ending
+from hames.core.text import BYTES_PER_TOKEN
 from hames.ledger.breaker import Breaker
 from hames.ledger.meter import Meter
 from hames.models.client import Client
@@ -22,6 +23,7 @@ FIRST_WAIT = 0.5
 LONGEST_WAIT = 16
 LONGEST_RETRY_AFTER = 120
 LOWEST_OUTPUT_CAP = 256
+SMALLEST_WINDOW = 500
 CONTEXT_ADVICE = "Start a new session, or use a seat with a larger context."
 
 
@@ -38,9 +40,11 @@ class Caller:
         self._deadline = deadline
         self._max_output = client.max_output
         self._sent_cap: int | None = None  # the meter may send a lower one
-        self._has_answered = self._warned_of_cut_prompt = self._waited_for_budget = False
+        self._is_quiet = self._has_answered = self._warned_of_cut_prompt = self._waited_for_budget = False
 
-    def ask(self, request: Request) -> Reply:
+    def ask(self, request: Request, quietly: bool = False) -> Reply:
+        """`quietly` is for a reply that is not meant for the user, such as a summary."""
+        self._is_quiet = quietly
         self._refuse_overflow(request)
         self._breaker.refuse_if_open()
         retries = 0
@@ -48,9 +52,8 @@ class Caller:
             try:
                 with slot(self._seat, self._state, self._deadline, self._announce_wait):
                     self._deadline.enforce()
-                    reply = self._meter.call(
-                        replace(request, max_output=self._max_output), self._send, self._wait_for_budget
-                    )
+                    cap = min(filter(None, (request.max_output, self._max_output)), default=None)
+                    reply = self._meter.call(replace(request, max_output=cap), self._send, self._wait_for_budget)
             except ProviderError as error:
                 if error.kind == "output_cap" and self._sent_cap and self._sent_cap > LOWEST_OUTPUT_CAP:
                     self._max_output = max(LOWEST_OUTPUT_CAP, self._sent_cap // 2)
@@ -75,7 +78,7 @@ class Caller:
         watch = TextWatch()
 
         def on_delta(delta: TextDelta) -> None:
-            self._session.show(delta)
+            self._session.show(TextDelta(delta.text, thinking=True) if self._is_quiet else delta)
             watch.see(delta)
 
         self._sent_cap = request.max_output
@@ -100,17 +103,23 @@ class Caller:
             raise Ending("context_limit", f"The conversation is {sizes}. {CONTEXT_ADVICE}")
 
     def _warn_of_cut_prompt(self, request: Request, reply: Reply) -> None:
-        """Ollama drops the oldest messages of a prompt that is too long. Its count is the only sign."""
-        if self._seat.provider != "ollama" or not reply.usage or self._warned_of_cut_prompt:
+        """Some servers, such as Ollama, drop the oldest part of a long prompt. Their count is the only sign."""
+        if not reply.usage or self._warned_of_cut_prompt:
             return
-        earlier = [
-            m.usage.prompt for m in request.messages if isinstance(m, Reply) and m.usage and m.model == reply.model
-        ]
-        counted = reply.usage.prompt
-        if counted < request.likely_prompt_tokens() / 2 or (earlier and counted <= earlier[-1]):
+        conversation, counted, is_ollama = (
+            self._session.conversation,
+            reply.usage.prompt,
+            self._seat.provider == "ollama",
+        )
+        sent = (conversation.prefix_size + conversation.size) // BYTES_PER_TOKEN
+        before = (m for m in reversed(request.messages) if isinstance(m, Reply) and m.native and m.model == reply.model)
+        last = next(before, None) if is_ollama else None
+        has_not_grown = bool(last and last.usage and counted <= last.usage.prompt)
+        if has_not_grown or (counted < sent / 2 and (is_ollama or counted >= SMALLEST_WINDOW)):
             self._warned_of_cut_prompt = True
-            fix = "Raise OLLAMA_CONTEXT_LENGTH, and set the seat's context to match."
-            self._session.notice(f"Ollama read only {counted:,} tokens, so it may have dropped the task. {fix}")
+            who, window = ("Ollama", "OLLAMA_CONTEXT_LENGTH") if is_ollama else ("The server", "its context window")
+            problem = f"{who} read only {counted:,} tokens of about {sent:,}, so it may have dropped the task."
+            self._session.notice(f"{problem} Raise {window}, and set the seat's context to match.")
 
     def _wait_before_retry(self, error: ProviderError, retries: int) -> float | None:
         if retries >= self._seat.retries:

@@ -1,15 +1,11 @@
 """How the model is spoken to. The loop is the same in every mode."""
 
-import os
-from collections.abc import Sequence
 from typing import Protocol
 
 from hames.agent.prompt import describe_failure, prompt
 from hames.core.brief import Brief
-from hames.core.events import CheckFinished, Prefix, Reply, Shape, ToolResult, UserMessage
+from hames.core.events import CheckFinished, Reply, Shape, ToolResult, UserMessage
 from hames.core.globs import as_typed
-from hames.core.project import Project
-from hames.tools.base import Tool
 
 
 class Voice(Protocol):
@@ -27,11 +23,8 @@ class Voice(Protocol):
 
 
 class Mode(Voice, Protocol):
-    tools: Sequence[Tool]
     claims_allowed: int  # how often the checks may fail before the run has stalled
     checks_first: bool
-
-    def prefix(self, instructions: str) -> Prefix: ...
 
     def opening(self, failures: list[CheckFinished]) -> UserMessage: ...
 
@@ -48,14 +41,8 @@ class FreeMode:
     claims_allowed = 4
     checks_first = False
 
-    def __init__(self, project: Project, brief: Brief, tools: Sequence[Tool]) -> None:
-        self.tools = tools
-        self._project = project
+    def __init__(self, brief: Brief) -> None:
         self._brief = brief
-
-    def prefix(self, instructions: str) -> Prefix:
-        system = prompt("system", folder=self._project.start, system=os.uname().sysname)
-        return Prefix(system + instructions, [tool.spec for tool in self.tools])
 
     def opening(self, failures: list[CheckFinished]) -> UserMessage:
         brief = self._brief

@@ -1,28 +1,17 @@
 """How a reviewer is spoken to, and how its verdict is read."""
 
 import re
-from collections.abc import Sequence
 
-from hames.agent.prompt import prompt
-from hames.core.events import Prefix, Reply, Shape, ToolResult
-from hames.core.project import Project
+from hames.core.events import Reply, Shape, ToolResult
 from hames.core.seat import Seat
-from hames.tools.base import Tool
 
 VERDICT = re.compile(r"^[\s*_#`]*VERDICT[*_]*:[\s*_`]*(PASS|FAIL)[\s*_`.]*$", re.M)
 GRAMMAR = r'root ::= ([^\nV] [^\n]{0,400} "\n"){1,4} "VERDICT: " ("PASS" | "FAIL")'
 
 
 class ReviewMode:
-    """A guided seat gets no tools: it judges the diff as it stands."""
-
-    def __init__(self, project: Project, seat: Seat, tools: Sequence[Tool]) -> None:
-        self.tools = () if seat.guided else tools
-        self._project = project
+    def __init__(self, seat: Seat) -> None:
         self._by_grammar = seat.guided and seat.provider == "local"
-
-    def prefix(self, instructions: str) -> Prefix:
-        return Prefix(prompt("review_system", folder=self._project.start) + instructions, [t.spec for t in self.tools])
 
     def shape(self) -> Shape | None:
         return Shape(GRAMMAR, temperature=0) if self._by_grammar else None

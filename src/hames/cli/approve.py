@@ -19,9 +19,9 @@ def has_person() -> bool:
         return False
 
 
-def confirm(question: str) -> bool:
-    first, _, detail = printable(question).partition("\n")
-    context = "".join(f"  | {line}\n" for line in detail.splitlines())
+def confirm(question: str, detail: str = "") -> bool:
+    first = printable(" ".join(question.splitlines()))
+    context = "".join(f"  | {line}\n" for line in printable(detail).splitlines())
     termios.tcflush(sys.stdin, termios.TCIFLUSH)  # keys pressed earlier are no answer
     write(sys.stderr, f"{context}{first}? [y/N] ")
     is_there = select.select([sys.stdin], [], [], PATIENCE_SECONDS)[0]

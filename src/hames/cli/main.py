@@ -11,12 +11,12 @@ from typing import NoReturn
 import click
 
 from hames.cli.output import lost_output, print_json, replace_closed_streams, write
-from hames.core.errors import HamesError, UsageError
+from hames.core.errors import HamesError, UsageError, system_error
 from hames.core.outcome import EXIT_INTERRUPTED, Ending
 from hames.core.text import clean, one_line, printable, suggestion
 from hames.core.version import VERSION
 
-COMMANDS = ["run", "undo", "trust", "config", "mcp", "breaker", "demo"]
+COMMANDS = ["run", "undo", "sessions", "lane", "prefix", "mcp", "trust", "config", "breaker", "demo"]
 
 
 class LazyGroup(click.Group):
@@ -62,7 +62,7 @@ def main() -> NoReturn:
     except Ending as ending:  # outside a run, such as a snapshot that fails in undo
         _fail(ending.cause, ending.reason, 1)
     except OSError as error:
-        _fail("system_error", f"Can't use {error.filename or 'a file'}: {error.strerror or error}.", 1)
+        _fail("system_error", system_error(error).message, 1)
     except (click.Abort, KeyboardInterrupt):
         _fail("interrupted", "Interrupted.", EXIT_INTERRUPTED)
     except Exception as error:

@@ -8,7 +8,6 @@ import click
 
 from hames.cli.output import json_option, print_json, write_line
 from hames.config.paths import state_folder
-from hames.config.seats import key_variables
 from hames.core.deadline import Deadline
 from hames.core.errors import HamesError, UsageError
 from hames.core.programs import host_environment
@@ -17,7 +16,7 @@ from hames.core.secrets import Secrets
 from hames.core.text import clean, count, one_line, suggestion
 from hames.extensions.mcp.servers import ServerError, Servers
 from hames.extensions.mcp.settings import Settings, transport_of
-from hames.guard.environment import without_secrets
+from hames.guard.environment import for_servers
 from hames.runner.policy import Policy
 
 LOGIN_SECONDS = 300
@@ -47,7 +46,7 @@ def list_servers(with_tools: bool, trust_project: bool, as_json: bool) -> int:
     """
     policy = Policy(Project.around(Path()), state_folder(), trust_project)
     config, secrets = policy.layers.config, Secrets()
-    environment = without_secrets(key_variables(config), config.sandbox.env, secrets)
+    environment = for_servers(config, policy.project.root, secrets)
     with contextlib.closing(Servers(config.mcp, policy.project.root, state_folder(), environment, secrets)) as servers:
         tools, errors = servers.tools([name for name, server in config.mcp.items() if server.enabled], Deadline())
     failures = {error.server: error.message for error in errors}

@@ -2,6 +2,8 @@ import os
 import select
 import stat
 import sys
+from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
 from typing import Any, get_args
 
@@ -16,42 +18,61 @@ from hames.runner.options import DEFAULT_MAX_TURNS, MAX_TASK_CHARACTERS, Options
 
 PATIENCE_SECONDS = 2
 
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def _together(*options: Decorator) -> Decorator:
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
 seat_option = click.option("--seat", metavar="NAME", help="A seat from your config, a provider, or provider/model.")
+trust_option = click.option("--trust-project", is_flag=True, help="Trust the project's config this once.")
 sandbox_option = click.option(
     "--sandbox", type=click.Choice(get_args(Backend)), help="The sandbox's backend.  [default: auto]"
+)
+working_options = _together(
+    seat_option,
+    click.option("--max-turns", metavar="N", type=int, help=f"Limit a run's turns.  [default: {DEFAULT_MAX_TURNS}]"),
+    click.option("--max-usd", metavar="X", type=float, help="Stop before a run could cost more than this."),
+    click.option("--max-seconds", metavar="N", type=float, help="Limit a run's time, checks included."),
+    trust_option,
+    click.option("--allow", metavar="RULE", multiple=True, help="Approve the commands that start with these words."),
+    click.option("--allow-host", "allow_hosts", metavar="HOST", multiple=True, help="Grant a host, or `registries`."),
+    click.option(
+        "--allow-port",
+        "allow_ports",
+        metavar="N",
+        type=click.IntRange(1, 65535),
+        multiple=True,
+        help="Grant a port on this machine.",
+    ),
+    click.option("--allow-read", metavar="PATH", multiple=True, help="Grant reading a file or folder."),
+    click.option("--allow-write", metavar="PATH", multiple=True, help="Grant writing to a file or folder."),
+    sandbox_option,
+)
+brief_options = _together(
+    click.option("--check", "checks", metavar="CMD", multiple=True, help="A command that must pass. Can be repeated."),
+    click.option("--no-check", is_flag=True, help="Skip the configured checks."),
+    click.option("--require-verified", is_flag=True, help="End blocked if changes pass no check."),
+    click.option("--role", metavar="NAME", help="implement, explore, plan, review, or one of your own."),
+    click.option("--scope", metavar="GLOB", multiple=True, help="Change only the files that match. Can be repeated."),
+    click.option("--read-only", is_flag=True, help="Change nothing in the project."),
+    click.option("--review", is_flag=True, help="Have a second agent try to break the result."),
+    click.option("--allow-test-changes", is_flag=True, help="Accept a pass that needs changed tests."),
+)
+session_options = _together(
+    click.option("--continue", "continue_last", is_flag=True, help="Go on with this project's latest session."),
+    click.option("--resume", metavar="SESSION", help="Go on with the session that has this id."),
+    click.option("--worktree", is_flag=True, help="Work in a new git worktree, on a new branch."),
 )
 
 
 @click.command()
 @click.argument("task", default="")
-@click.option("--check", "checks", metavar="CMD", multiple=True, help="A command that must pass. Can be repeated.")
-@click.option("--no-check", is_flag=True, help="Skip the configured checks.")
-@click.option("--require-verified", is_flag=True, help="End blocked if changes pass no check.")
-@seat_option
-@click.option("--continue", "continue_last", is_flag=True, help="Go on with this project's latest session.")
-@click.option("--resume", metavar="SESSION", help="Go on with the session that has this id.")
-@click.option("--max-turns", metavar="N", type=int, help=f"Limit the model's turns.  [default: {DEFAULT_MAX_TURNS}]")
-@click.option("--max-usd", metavar="X", type=float, help="Stop before the run could cost more than this.")
-@click.option("--max-seconds", metavar="N", type=float, help="Limit the run's time, checks included.")
-@click.option("--scope", metavar="GLOB", multiple=True, help="Change only the files that match. Can be repeated.")
-@click.option("--read-only", is_flag=True, help="Change nothing in the project.")
-@click.option("--review", is_flag=True, help="Have a second agent try to break the result.")
-@click.option("--allow-test-changes", is_flag=True, help="Accept a pass that needs changed tests.")
-@click.option("--worktree", is_flag=True, help="Work in a new git worktree, on a new branch.")
-@click.option("--trust-project", is_flag=True, help="Trust the project's config for this run.")
-@click.option("--allow", metavar="RULE", multiple=True, help="Approve the commands that start with these words.")
-@click.option("--allow-host", "allow_hosts", metavar="HOST", multiple=True, help="Grant a host, or `registries`.")
-@click.option(
-    "--allow-port",
-    "allow_ports",
-    metavar="N",
-    type=click.IntRange(1, 65535),
-    multiple=True,
-    help="Grant a port on this machine.",
-)
-@click.option("--allow-read", metavar="PATH", multiple=True, help="Grant reading a file or folder.")
-@click.option("--allow-write", metavar="PATH", multiple=True, help="Grant writing to a file or folder.")
-@sandbox_option
+@brief_options
+@session_options
+@click.option("--agent", metavar="NAME", help="Have a plugin's guest do the work.")
+@working_options
 @json_option
 def run(task: str, as_json: bool, **flags: Any) -> int:
     """Work a task in this project, and run the checks.
@@ -64,7 +85,7 @@ def run(task: str, as_json: bool, **flags: Any) -> int:
       hames run "upgrade requests" --allow-host registries --scope "requirements*" --review
       hames run --continue
     """
-    joined = "\n\n".join(part for part in (task, _piped_input()) if part.strip())
+    joined = "\n\n".join(part for part in (task, piped_input()) if part.strip())
     return work(Options(task=joined, folder=Path(), **flags), as_json)
 
 
@@ -79,7 +100,7 @@ def work(options: Options, as_json: bool) -> int:
     return outcome.exit_code
 
 
-def _piped_input() -> str:
+def piped_input() -> str:
     if stat.S_ISCHR(os.fstat(sys.stdin.fileno()).st_mode):  # a terminal, or /dev/null
         return ""
     if not select.select([sys.stdin], [], [], PATIENCE_SECONDS)[0]:

@@ -7,6 +7,7 @@ from typing import Any, TextIO
 from hames.cli.approve import confirm
 from hames.cli.output import is_terminal, styled, write, write_diff, write_line
 from hames.core import events
+from hames.core.asking import Answer, Question
 from hames.core.outcome import Outcome, State
 from hames.core.text import count, one_line, printable
 
@@ -61,6 +62,10 @@ class Screen:
                 self._progress(f"Retrying in {event.retry_in:.1f} s: {event.message}", fg="yellow")
             case events.Notice():
                 self._line(sys.stderr, event.text, dim=True)
+            case events.ServerFailed():
+                self._line(sys.stderr, event.message, fg="yellow")
+            case events.Compacted() | events.Artifact() | events.FromChild() if line := aside(event):
+                self._line(sys.stderr, line, dim=True)
             case events.Reviewed():
                 self._progress(
                     "  review passed" if event.review.passed else f"  review failed: {event.review.findings}"
@@ -96,13 +101,14 @@ class Screen:
         colour = "yellow" if proof == "unverified" else STATE_COLOURS[outcome.state]
         self._line(self._results, f"{state}: {one_line(outcome.reason, 2000)}", fg=colour, bold=True)
         self._line(self._results, _spend(outcome))
-        self._line(self._results, f"seat {outcome.seat}; sandbox {outcome.sandbox}; session {outcome.session}")
+        worker = f"seat {outcome.seat}" if outcome.seat else f"agent {outcome.agent}"
+        self._line(self._results, f"{worker}; sandbox {outcome.sandbox}; session {outcome.session}")
         if outcome.worktree:
             self._line(self._results, f"worktree {outcome.worktree}")
 
-    def ask(self, question: str) -> bool:
+    def ask(self, question: Question) -> Answer:
         self._end_line()
-        return confirm(question)
+        return Answer(confirm(question.text, question.detail))
 
     def _diff(self, stream: TextIO, patch: str, limit: int | None) -> None:
         lines = patch.removesuffix("\n").split("\n")
@@ -148,6 +154,29 @@ class Screen:
         if self._status_shown:
             write(sys.stderr, "\r\x1b[K")
             self._status_shown = False
+
+
+def aside(event: events.Event | events.Progress) -> str:
+    """The line for what happens beside the agent's own steps, if it deserves one."""
+    match event:
+        case events.ServerFailed():
+            return event.message
+        case events.Compacted():
+            how = "with a summary" if event.method == "model" else "with no new summary"
+            return f"Compacted from about {event.tokens_before:,} to {event.tokens_after:,} tokens, {how}."
+        case events.Artifact():
+            return f"  artifact {event.path}"
+        case events.FromChild(label, events.RunStarted(brief=brief)):
+            return _fitted(f"  [{label}] {brief.task.splitlines()[0]}")
+        case events.FromChild(label, events.ToolStarted(name=name, subject=subject)):
+            return _fitted(f"  [{label}] > {name} {subject}")
+        case events.FromChild(label, events.RunEnded(outcome)):
+            return _fitted(f"  [{label}] {outcome.state}: {outcome.reason}")
+        case events.FromChild(label, events.Notice(text)):
+            return f"  [{label}] {text}"
+        case events.FromChild(label, inner) if line := aside(inner):
+            return f"  [{label}] {line.strip()}"
+    return ""
 
 
 def _fitted(text: str) -> str:

@@ -7,6 +7,7 @@ from hames.cli.approve import confirm, has_person
 from hames.cli.output import json_option, print_json, write_diff, write_line
 from hames.config.layers import GUARD_LISTS
 from hames.config.paths import state_folder
+from hames.config.standing import Standing
 from hames.config.trust import Drift
 from hames.core.errors import HamesError, UsageError
 from hames.core.text import listed
@@ -16,7 +17,7 @@ from hames.workspace.location import find_project
 
 @click.command()
 @click.option("--yes", is_flag=True, help="Record what is shown without asking.")
-@click.option("--revoke", is_flag=True, help="Stop trusting this project's config.")
+@click.option("--revoke", is_flag=True, help="Stop trusting this project's config, and forget each 'always'.")
 @json_option
 def trust(yes: bool, revoke: bool, as_json: bool) -> int:
     """Review this project's config and policy files, and accept them.
@@ -34,6 +35,7 @@ def trust(yes: bool, revoke: bool, as_json: bool) -> int:
     if revoke:
         if policy.baseline.exists:
             policy.baseline.revoke()
+        Standing(state, policy.project).revoke()
         print_json({"trusted": False}) if as_json else write_line(sys.stdout, "This project's config is not trusted.")
         return 0
 
@@ -52,6 +54,8 @@ def trust(yes: bool, revoke: bool, as_json: bool) -> int:
     for key in sorted(GUARD_LISTS):
         if dropped := [entry for entry in policy.layers.values[key] if entry not in once_trusted.layers.values[key]]:
             write_line(screen, f"It replaces {'.'.join(key)}, which drops: {listed(dropped)}", fg="yellow")
+    if always := Standing(state, policy.project).flags():
+        write_line(screen, f"You answered 'always' to: {' '.join(always)}")
     if changes and not yes and not (has_person() and confirm("Trust all of this")):
         raise HamesError("not_trusted", "Nothing was recorded." + " In a script, pass --yes." * (not has_person()))
     policy.baseline.accept(files)

@@ -10,10 +10,10 @@ from hames.core.errors import HamesError, UsageError
 from hames.core.text import clean, count, one_line
 from hames.runner.policy import Policy
 from hames.workspace import prune
-from hames.workspace.history import History, alone_with
+from hames.workspace.history import History
 from hames.workspace.location import find_project
 from hames.workspace.snapshots import Snapshots
-from hames.workspace.undo import Reversal
+from hames.workspace.undo import Reversal, reverse
 
 MAX_LINES = 40
 
@@ -51,13 +51,7 @@ def undo(session: str, listing: bool, preview: bool, redo: bool, force: bool, pr
         summary = f"The snapshots take {size / 2**20:.1f} MiB, for {count(runs, 'run')}."
         print_json({"bytes": size, "runs": runs}) if as_json else write_line(sys.stdout, summary)
         return 0
-    with history.sharing("in-use"), alone_with(history.folder / "writing") as alone:
-        if not alone:
-            raise HamesError("project_busy", "A run is writing in this project. Undo when it has ended.")
-        reversal = Reversal(history, snapshots, session, redo)
-        patch = reversal.plan.patch() if preview else None
-        if not preview:
-            reversal.carry_out(force)
+    reversal, patch = reverse(history, snapshots, session, redo, force, preview)
     _report(reversal, "redo" if redo else "undo", patch, as_json)
     return 0
 

@@ -2,9 +2,11 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from hames.config.schema import Config
 from hames.core.project import Project
 from hames.core.walk import walk
 
@@ -30,6 +32,7 @@ POLICY_NAMES = (
     *COMMAND_FOLDERS,
     *ROLE_FOLDERS,
 )
+SCRIPTS = ("", ".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".jar")
 _LAST_PARTS = {os.path.basename(name) for name in POLICY_NAMES}
 
 
@@ -40,6 +43,15 @@ def policy_paths(project: Project, added: Sequence[str]) -> list[Path]:
         found = glob.glob(pattern, root_dir=project.root, recursive=True, include_hidden=True)
         paths += [Path(os.path.normpath(project.root / name)) for name in found]
     return [path for path in paths if os.path.lexists(path)]
+
+
+def scripts_run_outside(config: Config, root: Path) -> list[Path]:
+    """The project's files that hooks and MCP servers name. A changed one would run unconfined."""
+    commands = [hook.command for hook in config.every_hook]
+    commands += [" ".join([server.command or "", *server.args]) for server in config.mcp.values()]
+    from_top = (re.sub(r"""\$\{?(CLAUDE|HAMES)_PROJECT_DIR(:-[^}]*)?\}?["']?""", ".", line) for line in commands)
+    paths = (root / word for line in from_top for word in re.findall(r"""[^\s"';|&<>()=\0]+""", line))
+    return [path for path in paths if path.is_relative_to(root) and path.suffix in SCRIPTS and os.path.isfile(path)]
 
 
 def is_policy_entry(entry: os.DirEntry[str]) -> bool:

@@ -160,3 +160,7 @@ class Config(Struct, frozen=True):
     mcp: dict[str, McpServer] = field(default_factory=dict)
     hooks: dict[str, list[HookGroup]] = field(default_factory=dict)
     plugins: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    @property
+    def every_hook(self) -> list[Hook]:
+        return [hook for groups in self.hooks.values() for group in groups for hook in group.hooks]

@@ -34,7 +34,7 @@ def default_seat(config: Config) -> tuple[str, str | None]:
     return "local", "no seat is configured and no provider key is set"
 
 
-def resolve_seat(config: Config, name: str) -> Seat:
+def resolve_seat(config: Config, name: str, needs_key: bool = True) -> Seat:
     """`name` is a configured seat, a provider, or provider/model."""
     written = config.seats.get(name) or _unconfigured(config, name)
     provider, model = _provider_and_model(name, written)
@@ -43,7 +43,7 @@ def resolve_seat(config: Config, name: str) -> Seat:
     settings.update(name=name, provider=provider, model=model)
     seat = Seat(**settings)
     _check_connection_settings(seat)
-    return msgspec.structs.replace(seat, base_url=seat.base_url.strip(), api_key=_api_key(seat))
+    return msgspec.structs.replace(seat, base_url=seat.base_url.strip(), api_key=_api_key(seat) if needs_key else None)
 
 
 def key_variables(config: Config) -> set[str]:

@@ -57,12 +57,17 @@ class Deadline:
         self.stop.requested.wait(self.cap(seconds))
         self.enforce()
 
-    def wait_for(self, work: Callable[[], T], discard: Callable[[T], object] = lambda result: None) -> T:
-        """For work that can't be woken. It is left to end in its own thread, and a late result goes to `discard`."""
+    def wait_for(
+        self, work: Callable[[], T], discard: Callable[[T], object] = lambda result: None, seconds: float = math.inf
+    ) -> T:
+        """For work that can't be woken. It is left to end in its own thread, and a late result goes to `discard`.
+
+        After `seconds`, it raises TimeoutError.
+        """
         from concurrent.futures import Future
 
         future: Future[T] = Future()
-        woken = threading.Event()
+        woken, end = threading.Event(), time.monotonic() + seconds
 
         def attempt() -> None:
             try:
@@ -75,7 +80,9 @@ class Deadline:
         try:
             with self.stop.calling(woken.set):
                 while not future.done():
-                    woken.wait(self.cap(60))
+                    if time.monotonic() >= end:
+                        raise TimeoutError
+                    woken.wait(self.cap(min(60, end - time.monotonic())))
         except BaseException:
             future.add_done_callback(lambda late: late.exception() or discard(late.result()))
             raise

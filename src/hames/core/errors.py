@@ -22,3 +22,7 @@ def refuse_newer(what: str, found: int, supported: int) -> None:
     if found > supported:
         message = f"{what} has format version {found}, and this hames reads up to {supported}. Upgrade hames."
         raise UsageError("newer_format", message)
+
+
+def system_error(error: OSError) -> HamesError:
+    return HamesError("system_error", f"Can't use {error.filename or 'a file'}: {error.strerror or error}.")

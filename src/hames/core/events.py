@@ -30,6 +30,10 @@ class Image(Struct, frozen=True):
     media_type: str
     base64: str
 
+    @property
+    def url(self) -> str:
+        return f"data:{self.media_type};base64,{self.base64}"
+
 
 class Shape(Struct, frozen=True, omit_defaults=True):
     """Forces a reply into a llama.cpp grammar or a JSON schema."""
@@ -282,4 +286,7 @@ Event = (
 )
 Progress = TextDelta | StillRunning | Diff | Edited | FromChild
 Listener = Callable[[Event | Progress], None]
-Approver = Callable[[str], bool]  # puts a question to a person
+
+
+def images_in(message: Message) -> int:
+    return len(message.images) if isinstance(message, UserMessage) else int(bool(getattr(message, "image", None)))

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 from hames.core.errors import UsageError
 from hames.core.project import Project
 
+FILES = "{files}"
+
 
 def matching(patterns: Sequence[str], paths: Iterable[str]) -> list[str]:
     if not patterns:
@@ -40,3 +42,16 @@ def from_top(pattern: str, project: Project) -> str:
 def as_typed(scope: Iterable[str]) -> list[str]:
     """Without the slash that anchors a pattern, which reads as an absolute path."""
     return [re.sub(r"^(!?)/", r"\1", pattern) for pattern in scope]
+
+
+def changed_under(folder: str, patterns: Sequence[str], changed: Iterable[str]) -> list[str]:
+    """The changed paths that match, with both patterns and result taken from `folder`."""
+    names = (os.path.relpath(path, folder) for path in changed)
+    return matching(patterns or ["*"], [name for name in names if not name.startswith("../")])
+
+
+def with_files(command: str, names: Iterable[str]) -> str:
+    """Fills in {files}, so that no name can pass for an option or for shell syntax."""
+    import shlex
+
+    return command.replace(FILES, shlex.join(f"./{name}" if name.startswith("-") else name for name in names))

@@ -83,7 +83,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
 
     session: str
     agent: str
-    seat: str
+    seat: str | None
     state: State
     cause: str
     verified: bool

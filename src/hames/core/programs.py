@@ -10,14 +10,14 @@ from hames.core.secrets import harmless_variables
 
 def host_program(name: str, project: Path) -> str | None:
     """Never one in the project: with .venv/bin on PATH, a command could plant its own `git` there."""
-    return shutil.which(name, path=_host_path(project))
+    return shutil.which(name, path=host_path(project))
 
 
 def host_environment(project: Path) -> dict[str, str]:
-    return harmless_variables() | {"PATH": _host_path(project)}
+    return harmless_variables() | {"PATH": host_path(project)}
 
 
-def _host_path(project: Path) -> str:
+def host_path(project: Path) -> str:
     inside = f"{project}/"
     folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
     return os.pathsep.join(

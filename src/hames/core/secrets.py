@@ -2,6 +2,7 @@
 
 import os
 import re
+import threading
 
 MARKER = "[secret removed]"
 SHORTEST = 8
@@ -28,11 +29,13 @@ def harmless_variables() -> dict[str, str]:
 class Secrets:
     def __init__(self) -> None:
         self._values: list[str] = []
+        self._adding = threading.Lock()
 
     def add(self, value: str) -> None:
         value = value.strip()
         if len(value) >= SHORTEST and not _ORDINARY.fullmatch(value):
-            self._values = sorted({*self._values, value}, key=len, reverse=True)
+            with self._adding:
+                self._values = sorted({*self._values, value}, key=len, reverse=True)
 
     def add_setting(self, name: str, value: str) -> None:
         if looks_secret(name, value):

@@ -38,6 +38,7 @@ class Boundary:
         self.git_exclude: Path | None = None
         self._secrets = secrets
         self._granted: Zones = {}
+        self._fenced: set[Path] = set()
         self._unscanned = [root]
         self._ours: list[Path] = []
 
@@ -63,6 +64,11 @@ class Boundary:
             self.add([path], self._granted[real])
             self._unscanned.append(real)
 
+    def fence_off(self, paths: Iterable[Path]) -> None:
+        """Seals what is another agent's to change."""
+        self._fenced.update(paths)
+        self.sealed |= self._fenced
+
     def access(self, path: Path) -> Access | None:
         return next((self.zones[place] for place in (path, *path.parents) if place in self.zones), None)
 
@@ -76,6 +82,8 @@ class Boundary:
         if write and self.read_only and access != "write":
             return Denial("can't be changed, since this run is read-only")
         if write and (seal := self._seal_on(path)):
+            if seal in self._fenced:
+                return Denial("is outside this agent's scope")
             return Denial("is sealed, since it steers git or hames", flag + self.spell(seal))
         if access is None or (write and access != "write"):
             nearest = next(place for place in (path, *path.parents) if os.path.exists(place))
@@ -84,6 +92,11 @@ class Boundary:
 
     def spell(self, path: Path) -> str:
         return shlex.quote(clean(str(path)))
+
+    def scan_again(self) -> None:
+        """The user may have added a secret or a policy file since the last run."""
+        self._unscanned.append(self.root)
+        self.scan()
 
     def scan(self) -> None:
         """Finds the secrets and policy files that the sandbox has to cover, since it knows paths and not names."""

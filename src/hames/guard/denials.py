@@ -1,6 +1,5 @@
 """Reads a command's output for what the sandbox kept from it. Output is only a clue: each find is checked."""
 
-import contextlib
 import os
 import re
 from collections.abc import Callable, Collection
@@ -60,8 +59,11 @@ def _without_speaker(line: str) -> str:
 
 
 def _listening() -> set[int]:
-    rows: list[list[str]] = []
-    for table in ("tcp", "tcp6"):
-        with contextlib.suppress(OSError):
-            rows += map(str.split, decode(Path("/proc/net", table).read_bytes()).splitlines()[1:])
-    return {int(row[1].rpartition(":")[2], 16) for row in rows if row[3] == LISTENING}
+    tables = (Path("/proc/net", name) for name in ("tcp", "tcp6"))
+    return listening_ports("".join(decode(table.read_bytes()) for table in tables if table.exists()))
+
+
+def listening_ports(tables: str) -> set[int]:
+    """From the text of /proc/net/tcp."""
+    rows = map(str.split, tables.splitlines())
+    return {int(row[1].rpartition(":")[2], 16) for row in rows if row[3:4] == [LISTENING]}

@@ -4,6 +4,9 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
+from hames.config.schema import Config
+from hames.config.seats import key_variables
+from hames.core.programs import host_path
 from hames.core.secrets import Secrets, looks_secret
 
 UNATTENDED = {
@@ -31,12 +34,12 @@ CACHES = {
 PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
 
 
-def without_secrets(key_variables: Collection[str], passed: Collection[str], secrets: Secrets) -> dict[str, str]:
+def without_secrets(key_names: Collection[str], passed: Collection[str], secrets: Secrets) -> dict[str, str]:
     """A provider's key is dropped under any name, even one that the config passes through."""
-    keys = [key for name in key_variables if len(key := os.environ.get(name, "").strip()) >= 8]
+    keys = [key for name in key_names if len(key := os.environ.get(name, "").strip()) >= 8]
     environment = {}
     for name, value in os.environ.items():
-        if name in key_variables:
+        if name in key_names:
             secrets.add(value)
         elif any(key in value for key in keys):
             continue
@@ -47,6 +50,16 @@ def without_secrets(key_variables: Collection[str], passed: Collection[str], sec
             if not looks_secret(name, value):
                 environment[name] = value
     return environment | UNATTENDED
+
+
+def for_servers(config: Config, root: Path, secrets: Secrets) -> dict[str, str]:
+    """MCP servers and hooks run unconfined, so their PATH leaves out the project, where a command could plant one."""
+    return without_secrets(key_variables(config), config.sandbox.env, secrets) | {"PATH": host_path(root)}
+
+
+def for_hooks(config: Config, root: Path) -> dict[str, str]:
+    keys = key_variables(config)
+    return {name: value for name, value in os.environ.items() if name not in keys} | {"PATH": host_path(root)}
 
 
 def cache_variables(caches: Path) -> dict[str, str]:

@@ -35,11 +35,24 @@ class Network:
         refused, self._refused = self._refused, []
         return {host_pattern(host, port): self._grant_for(host, port) for host, port in refused}
 
+    def permits(self, host: str, port: int) -> bool:
+        return bool(self._patterns_for(host, port)) or (REGISTRIES in self.hosts and self._is_registry(host, port))
+
+    def connect(self, host: str, port: int) -> socket.socket:
+        from hames.guard.upstream import connect
+
+        patterns = self._patterns_for(host, port)
+        by_wildcard = bool(patterns) and all(pattern.startswith("*") for pattern in patterns)
+        return connect(host, port, public_only=by_wildcard, seconds=CONNECT_SECONDS)
+
     def serve_proxy(self, listener: socket.socket) -> None:
         self._serve(listener, self._proxy)
 
     def serve_port(self, listener: socket.socket, port: int) -> None:
-        self._serve(listener, lambda client: _relay(client, socket.create_connection(("localhost", port))))
+        self.relay(listener, lambda: socket.create_connection(("localhost", port)))
+
+    def relay(self, listener: socket.socket, connect: Callable[[], socket.socket]) -> None:
+        self._serve(listener, lambda client: _relay(client, connect()))
 
     def close(self) -> None:
         while self._listeners:
@@ -51,6 +64,11 @@ class Network:
         from hames.guard.registries import registry_hosts
 
         return registry_hosts(self._root)
+
+    def _patterns_for(self, host: str, port: int) -> list[str]:
+        if host in THIS_MACHINE and port in self.ports:
+            return [host]
+        return [pattern for pattern in tuple(self.hosts) if pattern != REGISTRIES and covers(pattern, host, port)]
 
     def _grant_for(self, host: str, port: int) -> str | int:
         if self._is_registry(host, port):
@@ -80,19 +98,12 @@ class Network:
         if not request or (request["method"] == b"CONNECT") == bool(request["scheme"]):
             return _answer(client, "400 Bad Request", "This proxy takes CONNECT and http:// requests.")
         host, port = request["host"].decode().lower().strip("[]").rstrip("."), int(request["port"] or 80)
-        granted = [pattern for pattern in tuple(self.hosts) if pattern != REGISTRIES and covers(pattern, host, port)]
-        if host in THIS_MACHINE and port in self.ports:
-            granted = [host]
-        if not granted and not (REGISTRIES in self.hosts and self._is_registry(host, port)):
+        if not self.permits(host, port):
             if (host, port) not in self._refused and len(self._refused) < MAX_REFUSALS:
                 self._refused.append((host, port))
             return _answer(client, "403 Refused by the hames sandbox", f"{host} has not been granted.")
-
-        from hames.guard.upstream import connect
-
-        by_wildcard = bool(granted) and all(pattern.startswith("*") for pattern in granted)
         try:
-            server = connect(host, port, public_only=by_wildcard, seconds=CONNECT_SECONDS)
+            server = self.connect(host, port)
         except OSError as error:
             return _answer(client, "502 Bad Gateway", f"Can't reach {host}: {error}")
         if request["scheme"]:

@@ -17,7 +17,10 @@ LONG_FLAGS = {"--force": "f", "--recursive": "r"}
 class Rules:
     def __init__(self, config: PermissionsConfig, approved: Sequence[str]) -> None:
         self.config = config
-        self._approved = approved
+        self._approved = list(approved)
+
+    def approve(self, rule: str) -> None:
+        self._approved.append(rule)
 
     def tighten(self, edited: PermissionsConfig) -> None:
         """Rules are only added in mid-session, since a command may be what edited the config."""
@@ -46,9 +49,8 @@ class Rules:
         rules = [_words(rule) for rule in (*self._approved, *self.config.allow) if begins(rule, command)]
         return any(len(words) == len(command.words) or words[-1] not in at_stake for words in rules)
 
-    @property
-    def approves_everything(self) -> bool:
-        return "*" in self._approved
+    def approves(self, rule: str) -> bool:
+        return rule in self._approved or "*" in self._approved
 
     def _is_approved(self, command: Command) -> bool:
         return any(begins(rule, command) for rule in self._approved)
@@ -111,6 +113,8 @@ def begins(rule: str, command: Command) -> bool:
 
 
 def _words(rule: str) -> list[str]:
+    if re.fullmatch(r"mcp__((?!__)\S)+", rule):  # a server's name stands for all of its tools
+        return [rule if rule.endswith("*") else f"{rule}__*"]
     try:
         return shlex.split(rule) or [""]
     except ValueError:  # an apostrophe

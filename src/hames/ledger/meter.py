@@ -34,11 +34,30 @@ class Totals(Struct):
     unpriced_requests: int = 0
     requests_without_usage: int = 0
 
+    def add(self, other: "Totals") -> None:
+        self.requests += other.requests
+        self.unpriced_requests += other.unpriced_requests
+        self.requests_without_usage += other.requests_without_usage
+        if other.usage:
+            self.usage = (self.usage or Usage()) + other.usage
+        if other.cost_usd is not None:
+            self.cost_usd = round((self.cost_usd or 0.0) + other.cost_usd, 12)
+
     def final(self) -> "Totals":
         """With nothing unknown, nothing added is a true zero."""
         usage = self.usage or (None if self.requests_without_usage else Usage())
         cost = 0.0 if self.cost_usd is None and not self.unpriced_requests else self.cost_usd
         return replace(self, usage=usage, cost_usd=cost)
+
+
+def session_totals(ledger: Ledger, session: str) -> Totals:
+    totals, columns = Totals(), ", ".join(Usage.__struct_fields__)
+    for status, cost, *buckets in ledger.execute(
+        f"SELECT status, cost_usd, {columns} FROM requests WHERE session = ?", [session]
+    ):
+        usage = None if buckets[0] is None else Usage(*buckets)
+        totals.add(Totals(1) if status == "refused" else Totals(1, usage, cost, int(cost is None), int(usage is None)))
+    return totals
 
 
 def require_price(seat: Seat, state: Path) -> None:
@@ -87,7 +106,8 @@ class Meter:
             with self._ledger.transaction():
                 allowance = tightest(self._limits, self._ledger, self._account.run, now)
                 # Calls under way will give back most of what they hold, which beats a reply that is cut short.
-                crowded = allowance.shared and quote.cost() > allowance.left and self._ledger.has_live_reservations()
+                among = None if allowance.shared else self._account.run
+                crowded = quote.cost() > allowance.left and self._ledger.has_live_reservations(among)
                 if not crowded or time.monotonic() > patience:
                     quote = quote.within(allowance)
                     row = self._ledger.open_row(self._account, now.timestamp(), quote.cost())
@@ -108,12 +128,7 @@ class Meter:
         usage = reply.usage if reply else None
         cost, source = self._priced(started, usage, reply.cost_usd if reply else None)
         self._ledger.settle(row, status, seconds, usage, cost, source)
-        if usage:
-            self._totals.usage = (self._totals.usage or Usage()) + usage
-        if cost is not None:
-            self._totals.cost_usd = round((self._totals.cost_usd or 0.0) + cost, 12)
-        self._totals.requests_without_usage += usage is None
-        self._totals.unpriced_requests += cost is None
+        self._totals.add(Totals(0, usage, cost, int(cost is None), int(usage is None)))
         return cost
 
     def _priced(self, at: datetime, usage: Usage | None, reported: float | None) -> tuple[float | None, str | None]:

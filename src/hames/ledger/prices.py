@@ -44,6 +44,12 @@ def rates_for(seat: Seat, state: Path) -> Rates:
     return _cached_table_rates(seat, state)
 
 
+def context_of(seat: Seat, state: Path) -> int | None:
+    if seat.context or seat.provider == "ollama" or (seat.provider is None and is_loopback(seat.base_url)):
+        return seat.context
+    return _cached_table_rates(seat, state).context
+
+
 def _deepseek(history: dict[datetime | None, Price]) -> Rates:
     periods = []
     for since, price in history.items():
@@ -58,7 +64,7 @@ def _cached_table_rates(seat: Seat, state: Path) -> Rates:
     """Importing the table costs more time and memory than the rest of a run, so it happens once per model."""
     table = find_spec("genai_prices")
     installed = os.stat(table.origin).st_mtime_ns if table and table.origin else 0
-    key = f"{VERSION} {installed} {seat.provider or seat.base_url} {seat.model}"
+    key = f"{VERSION} {Rates.__struct_fields__} {installed} {seat.provider or seat.base_url} {seat.model}"
     path = private_folder(state / "rates") / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.json"
     try:
         return msgspec.json.decode(path.read_bytes(), type=Rates)
@@ -82,10 +88,10 @@ def _table_rates(seat: Seat) -> Rates:
     else:
         periods = [_period(model.prices, None)]
     if seat.model.endswith(":free"):
-        return Rates.flat(f"genai-prices {genai_prices.__version__}", Price(0, 0))
+        periods = [Period(flat_tiers(Price(0, 0)))]
     if not all({"input", "output"} <= period.tiers.keys() for period in periods):
-        return Rates("unknown")
-    return Rates(f"genai-prices {genai_prices.__version__}", periods)
+        return Rates("unknown", context=model.context_window)
+    return Rates(f"genai-prices {genai_prices.__version__}", periods, model.context_window)
 
 
 def _period(prices: Any, constraint: Any) -> Period:

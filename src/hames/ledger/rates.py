@@ -35,6 +35,7 @@ class Rates(Struct, frozen=True):
 
     source: str
     periods: list[Period] = field(default_factory=list)
+    context: int | None = None  # the table knows the window too
 
     @classmethod
     def flat(cls, source: str, price: Price) -> "Rates":

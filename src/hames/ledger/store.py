@@ -15,7 +15,8 @@ from hames.core.errors import HamesError, refuse_newer
 from hames.core.files import locked, private_folder
 from hames.core.usage import Usage
 
-LEDGER_VERSION = 1
+UPGRADES = {2: "ALTER TABLE requests ADD COLUMN role TEXT; CREATE INDEX requests_by_session ON requests (session);"}
+LEDGER_VERSION = max(UPGRADES)
 LONGEST_CALL_SECONDS = 3600
 
 # A row is "open" until its call ends, and stays so if the process is killed first.
@@ -32,19 +33,22 @@ class Account(Struct, frozen=True):
     seat: str
     provider: str | None
     model: str
+    role: str | None = None
 
 
 class Ledger:
+    """For one thread at a time."""
+
     def __init__(self, state: Path) -> None:
         path = private_folder(state) / "ledger.sqlite"
         # SQLite gives its side files the mode of the database. Opening an existing one here would drop its locks.
         if not path.exists():
             path.touch(0o600)
         try:
-            self._db = sqlite3.connect(path, timeout=30, isolation_level=None)
+            self._db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
             self._db.execute("PRAGMA synchronous = NORMAL")
-            if self._version() == 0:
-                self._create(path)
+            if self._version() < LEDGER_VERSION:
+                self._bring_up_to_date(path)
             refuse_newer(f"The ledger {path}", self._version(), LEDGER_VERSION)
         except sqlite3.Error as error:
             raise HamesError("ledger_unreadable", f"Can't open the ledger {path}: {error}. Move it aside.") from None
@@ -52,12 +56,14 @@ class Ledger:
     def _version(self) -> int:
         return int(self._db.execute("PRAGMA user_version").fetchone()[0])
 
-    def _create(self, path: Path) -> None:
+    def _bring_up_to_date(self, path: Path) -> None:
         with locked(path.with_suffix(".lock")):  # the switch to WAL does not wait for other writers
             if self._version() == 0:
                 self._db.execute("PRAGMA journal_mode = WAL")
                 schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
-                self._db.executescript(f"BEGIN; {schema} PRAGMA user_version = {LEDGER_VERSION}; COMMIT;")
+                self._db.executescript(f"BEGIN; {schema} PRAGMA user_version = 1; COMMIT;")
+            for version in range(self._version() + 1, LEDGER_VERSION + 1):
+                self._db.executescript(f"BEGIN IMMEDIATE; {UPGRADES[version]} PRAGMA user_version = {version}; COMMIT;")
 
     def execute(self, statement: str, values: Sequence[object] = ()) -> list[Any]:
         return self._db.execute(statement, values).fetchall()
@@ -78,19 +84,21 @@ class Ledger:
         """`period` is a UTC day or month: 2026-12-25 or 2026-12."""
         return float(self.execute("SELECT total(committed_usd) FROM days WHERE day GLOB ?", [f"{period}*"])[0][0])
 
-    def has_live_reservations(self) -> bool:
+    def has_live_reservations(self, run: str | None = None) -> bool:
         """A killed call's reservation is never given back, so it is not worth waiting for."""
         rows = self.execute(
-            "SELECT pid FROM requests WHERE status = 'open' AND reserved_usd > 0 AND time > ?",
-            [time.time() - LONGEST_CALL_SECONDS],
+            "SELECT pid FROM requests WHERE status = 'open' AND reserved_usd > 0 AND time > ?1"
+            " AND (?2 IS NULL OR run = ?2)",
+            [time.time() - LONGEST_CALL_SECONDS, run],
         )
         return any(_is_alive(pid) for (pid,) in rows)
 
     def open_row(self, account: Account, at: float, reserved: float | None = None) -> int:
         cursor = self._db.execute(
             "INSERT INTO requests"
-            " (time, status, agent, session, run, project, seat, provider, model, reserved_usd, pid)"
-            " VALUES (:time, 'open', :agent, :session, :run, :project, :seat, :provider, :model, :reserved, :pid)",
+            " (time, status, agent, session, run, project, seat, provider, model, role, reserved_usd, pid)"
+            " VALUES (:time, 'open', :agent, :session, :run, :project, :seat, :provider, :model, :role,"
+            " :reserved, :pid)",
             asdict(account) | {"time": at, "reserved": reserved, "pid": os.getpid()},
         )
         assert cursor.lastrowid

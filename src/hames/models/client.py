@@ -1,13 +1,16 @@
 """One attempt at one model call. Retries sit above the meter, so that each attempt is counted."""
 
+import contextlib
 import json
 from collections.abc import Iterator
 
 import msgspec
 from msgspec.structs import replace
 
+from hames import plugins
 from hames.core.deadline import Deadline
 from hames.core.events import Json, Reply
+from hames.core.outcome import Ending
 from hames.core.seat import Seat
 from hames.core.text import decode, one_line
 from hames.core.version import VERSION
@@ -27,19 +30,26 @@ SHORTEST_SECRET = 8  # a shorter key is a placeholder, such as "x", and hiding i
 
 
 class Client:
-    def __init__(self, seat: Seat) -> None:
+    def __init__(self, seat: Seat, translation: plugins.Wire | None = None) -> None:
+        """A plugin's wire is a `translation` of the chat wire."""
         self.seat = seat
         self.max_output = seat.max_output or (messages.DEFAULT_MAX_OUTPUT if seat.wire == "messages" else None)
-        self._wire = WIRES[seat.wire]
+        self._translation = translation
+        self._wire = chat if translation else WIRES[seat.wire]
         self._headers = _headers(seat)
         self._transport = Transport(seat.base_url, seat.idle_timeout)
 
     def send(self, request: Request, on_delta: OnDelta, deadline: Deadline) -> Reply:
         portable = replace(request, messages=list(with_portable_calls(self.seat, request.messages)))
-        body = msgspec.json.encode(self._wire.body(self.seat, portable) | _extra_fields(self.seat, request))
+        fields, path = self._wire.body(self.seat, portable), self._wire.PATH
         try:
-            with self._transport.post(self._wire.PATH, self._headers, body, deadline) as chunks:
-                reply = _read(self._wire.Reader(self.seat, on_delta), chunks)
+            if translation := self._translation:
+                with _translating(translation):
+                    fields, path = translation.request(msgspec.to_builtins(fields)), translation.path
+            body = msgspec.json.encode(fields | _extra_fields(self.seat, request))
+            with self._transport.post(path, self._headers, body, deadline) as chunks:
+                events = _translated(translation, chunks) if translation else chunks
+                reply = _read(self._wire.Reader(self.seat, on_delta), events)
         except ProviderError as error:
             key = self.seat.api_key or ""
             if len(key) >= SHORTEST_SECRET:  # servers quote the key that they refuse
@@ -53,6 +63,22 @@ class Client:
 
     def close(self) -> None:
         self._transport.close()
+
+
+@contextlib.contextmanager
+def _translating(wire: plugins.Wire) -> Iterator[None]:
+    try:
+        yield
+    except (ProviderError, Ending):
+        raise
+    except Exception as error:
+        raise ProviderError("invalid", f"the plugin's wire '{wire.name}' failed: {error!r}") from None
+
+
+def _translated(wire: plugins.Wire, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    with _translating(wire):
+        for event in wire.response(chunks):
+            yield b"data: %b\n\n" % msgspec.json.encode(event)
 
 
 def _extra_fields(seat: Seat, request: Request) -> Json:

@@ -3,7 +3,8 @@ from collections.abc import Sequence
 import msgspec
 from msgspec import Struct
 
-from hames.core.events import Message, Prefix, Reply, Shape, ToolResult
+from hames.core.events import Message, Prefix, Reply, Shape, images_in
+from hames.core.text import BYTES_PER_TOKEN
 
 TOKENS_PER_IMAGE = 5000
 TOKENS_AROUND_MESSAGE = 16
@@ -21,7 +22,7 @@ class Request(Struct, frozen=True):
         counted, uncounted = self._split(model=None)
         size = sum(len(message.text.encode()) for message in uncounted)
         size += sum(_bytes(message.calls) for message in uncounted if isinstance(message, Reply))
-        return counted + (size if counted else size + _bytes(self.prefix)) // 4
+        return counted + (size if counted else size + _bytes(self.prefix)) // BYTES_PER_TOKEN
 
     def most_prompt_tokens(self, model: str) -> int:
         """An upper bound, since no token is shorter than a byte. Another model's count says nothing certain."""
@@ -30,8 +31,7 @@ class Request(Struct, frozen=True):
         for message in uncounted:
             most += TOKENS_AROUND_MESSAGE
             most += _bytes(message) if isinstance(message, Reply) else len(message.text.encode())
-            if isinstance(message, ToolResult) and message.image:
-                most += TOKENS_PER_IMAGE
+            most += TOKENS_PER_IMAGE * images_in(message)
         return most + (_bytes(self.shape.schema) if self.shape else 0)
 
     def _split(self, model: str | None) -> tuple[int, Sequence[Message]]:

@@ -31,10 +31,15 @@ class Transport:
     def post(self, path: str, headers: dict[str, str], body: bytes, deadline: Deadline) -> Iterator[Iterator[bytes]]:
         url = self._base._replace(path=self._base.path.rstrip("/").removesuffix(path) + path).geturl()
         timeout = urllib3.Timeout(connect=deadline.cap(CONNECT_SECONDS), read=deadline.cap(self._idle_timeout))
-        with self._sorted_errors(deadline):
-            response = self._pool.urlopen(
+
+        def send() -> urllib3.BaseHTTPResponse:
+            return self._pool.urlopen(
                 "POST", url, False, body=body, headers=headers, timeout=timeout, retries=False, preload_content=False
             )
+
+        with self._sorted_errors(deadline):
+            gets_ctrl_c = threading.current_thread() is threading.main_thread()
+            response = send() if gets_ctrl_c else deadline.wait_for(send, discard=lambda late: late.close())
         try:
             with _cut_off_at(deadline, response):
                 if response.status != 200:
@@ -111,20 +116,18 @@ def proxy_for(url: str) -> str | None:
 @contextlib.contextmanager
 def _cut_off_at(deadline: Deadline, response: urllib3.BaseHTTPResponse) -> Iterator[None]:
     """The socket's timeout restarts with every byte, so it can't hold a deadline by itself."""
-    if deadline.seconds is None:
-        yield
-        return
 
     def cut_off() -> None:
         with contextlib.suppress(OSError, ValueError, RuntimeError):  # the stream ended at the same moment
             response.shutdown()
 
-    timer = threading.Timer(deadline.cap(deadline.seconds), cut_off)
-    timer.start()
-    try:
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(deadline.stop.calling(cut_off))
+        if deadline.seconds is not None:
+            timer = threading.Timer(deadline.cap(deadline.seconds), cut_off)
+            timer.start()
+            stack.callback(timer.cancel)
         yield
-    finally:
-        timer.cancel()
 
 
 def _drain(response: urllib3.BaseHTTPResponse) -> None:

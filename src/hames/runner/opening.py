@@ -1,20 +1,29 @@
-"""Opens a session's workshop. Everything in it is closed by the caller's stack."""
+"""Opens the parts of a session, each when it is first needed. The caller's stack closes them."""
 
-from contextlib import ExitStack, closing
+import shlex
+import threading
+from contextlib import ExitStack, closing, suppress
+from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from hames.core.brief import Brief
-from hames.core.events import Approver, Listener, Notice
+from hames.config.standing import Standing
+from hames.core.asking import Approver
+from hames.core.deadline import Deadline
+from hames.core.events import Listener, Notice
+from hames.core.outcome import Ending
 from hames.core.project import Project
-from hames.core.seat import Seat
+from hames.core.seat import WIRES, Seat
 from hames.core.secrets import Secrets
+from hames.extensions.hooks.firing import Hooks
+from hames.guard.environment import for_hooks
 from hames.guard.rules import Rules
 from hames.ledger.store import Ledger
 from hames.models.client import Client
-from hames.runner.options import Options
+from hames.runner.options import Options, with_flags
 from hames.runner.policy import Policy
+from hames.runner.supplies import Supplies
 from hames.runner.workshop import Workshop
 from hames.sessions.session import Session, find_log, latest_log
 from hames.workspace import prune
@@ -25,66 +34,137 @@ from hames.workspace.sandbox import Sandbox
 from hames.workspace.shell import Shell
 from hames.workspace.snapshots import Snapshots
 
+SESSION_END_SECONDS = 10
+
 
 class Opening:
-    def __init__(self, options: Options, policy: Policy, state: Path, show: Listener, stack: ExitStack) -> None:
-        self.resumed: Session | None = None
-        self._options, self._policy, self._state, self._show, self._stack = options, policy, state, show, stack
-        self._secrets = Secrets()
+    """The config is read as each part is opened, so trust has to be settled first."""
+
+    def __init__(
+        self, options: Options, policy: Policy, state: Path, show: Listener, approver: Approver | None, stack: ExitStack
+    ) -> None:
+        self.opened: Session | None = None
+        self.shops: dict[bool, Workshop] = {}  # by whether they are read-only, since a role may be and the next not
+        self.secrets = Secrets()
+        self._standing = Standing(state, policy.project)
+        self._options = with_flags(options, self._standing.flags())
+        self._policy, self._state, self._show, self._approver, self._stack = policy, state, show, approver, stack
         self._clients: dict[str, Client] = {}
+        self._connecting = threading.Lock()
         if options.resuming:
             project = policy.project
             log = latest_log(state, project) if options.resume is None else find_log(state, project, options.resume)
-            self.resumed = stack.enter_context(closing(Session.resume(log, show)))
+            self._adopt(Session.resume(log, show))
 
-    def workshop(self, brief: Brief, seat: Seat | None, approver: Approver | None) -> Workshop:
-        """`seat` is connected first, since starting the embedded model can still be refused."""
-        state, stack, config = self._state, self._stack, self._policy.layers.config
-        project = self._worktree() if self._options.worktree else self._policy.project
-        ledger = stack.enter_context(closing(Ledger(state)))
-        snapshots, history = Snapshots(project, state), History(project, state)
-        sandbox = self._sandbox(project, brief)
-        if seat:
-            self._connect(seat)
+    @cached_property
+    def project(self) -> Project:
+        return self._worktree() if self._options.worktree else self._policy.project
+
+    @cached_property
+    def supplies(self) -> Supplies:
+        layers = self._policy.layers
+        supplies = Supplies(layers.config, layers.plugins, self.project, self._state, self.secrets)
+        return self._stack.enter_context(closing(supplies))
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        return self._stack.enter_context(closing(Ledger(self._state)))
+
+    @cached_property
+    def history(self) -> History:
+        history = History(self.project, self._state)
         if prune.is_due(history):
-            prune.prune(history, snapshots, config.undo)
-        stack.enter_context(history.sharing("in-use"))
-        is_alone = brief.read_only or stack.enter_context(history.sharing("writing"))
+            prune.prune(history, Snapshots(self.project, self._state), self._policy.layers.config.undo)
+        self._stack.enter_context(history.sharing("in-use"))
+        return history
 
-        session = self.resumed or stack.enter_context(closing(Session.create(state, project, self._show)))
-        session.secrets = self._secrets
-        shell = stack.enter_context(closing(Shell(sandbox, session.outputs, session.notice)))
-        for text in filter(None, [*(f"{problem}." for problem in sandbox.passed_over), sandbox.backend.caveat]):
-            session.notice(text)
-        if not is_alone:
-            problem = "Another session is writing in this project, and its changes will count as this run's too."
-            session.notice(f"{problem} To keep them apart, use --worktree.")
-        approvals = Approvals(approver, session.record)
-        rules = Rules(config.permissions, self._options.allow)
+    @property
+    def session(self) -> Session:
+        return self.opened or self._adopt(Session.create(self._state, self.project, self._show))
 
-        def follow_config() -> None:
-            if edited := self._policy.changed_config(session.notice):
-                sandbox.grant(edited.sandbox, project.root)
-                rules.tighten(edited.permissions)
+    def workshop(self, read_only: bool, seat: Seat | None, commands: list[str]) -> Workshop:
+        """What can be refused comes before the session exists. `commands` are those whose programs it has to see."""
+        if shop := self.shops.get(read_only):
+            shop.shell.wait_until_ready()
+            shop.shell.sandbox.boundary.scan_again()
+            if seat:
+                self.connect(seat)
+            return shop
+        ledger, sandbox = self.ledger, self.sandbox(read_only)
+        sandbox.reach_programs(commands)
+        Snapshots(self.project, self._state)  # which refuses a newer format
+        if seat:
+            self.connect(seat)
+        self.shops[read_only] = self._new_workshop(sandbox, ledger)
+        return self.shops[read_only]
 
-        grants = Grants(sandbox, approvals, session.notice, follow_config)
-        return Workshop(
-            project, state, config, session, shell, snapshots, history, ledger, rules, grants, self._connect
-        )
-
-    def _sandbox(self, project: Project, brief: Brief) -> Sandbox:
-        options, config, origin = self._options, self._policy.layers.config, self._policy.project
+    def sandbox(self, read_only: bool) -> Sandbox:
+        options, config, origin, project = self._options, self._policy.layers.config, self._policy.project, self.project
         config = replace(config, sandbox=replace(config.sandbox, backend=options.sandbox or config.sandbox.backend))
-        sandbox = Sandbox(project, self._state, config, brief.read_only, self._secrets)
+        sandbox = Sandbox(project, self._state, config, read_only, self.secrets)
         self._stack.callback(sandbox.close)
         sandbox.grant(options.grants, origin.start)
-        sandbox.reach_programs(check.command for check in brief.checks)
+        for folder in self.supplies.library.outside_folders():
+            sandbox.lend(folder)
         if project != origin:
             from hames.workspace.scratch import python_path
 
             inherited, has_src = sandbox.environment.get("PYTHONPATH", ""), (project.root / "src").is_dir()
             sandbox.environment["PYTHONPATH"] = python_path(origin.root, project.root, inherited, has_src)
         return sandbox
+
+    def connect(self, seat: Seat) -> Client:
+        with self._connecting:
+            if seat.name not in self._clients:
+                self._clients[seat.name] = self._stack.enter_context(closing(self._client(seat)))
+            return self._clients[seat.name]
+
+    def _adopt(self, session: Session) -> Session:
+        self.opened = self._stack.enter_context(closing(session))
+        session.secrets = self.secrets
+        return session
+
+    def _new_workshop(self, sandbox: Sandbox, ledger: Ledger) -> Workshop:
+        config, project, history, session = self._policy.layers.config, self.project, self.history, self.session
+        shell = self._stack.enter_context(closing(Shell(sandbox, session.outputs, session.notice)))
+        environment = for_hooks(config, project.root) if config.hooks else {}
+        hooks = Hooks(config.hooks, project, session, environment, sandbox.boundary.read_only)
+        if not self.shops:
+            self._stack.callback(_end_session, hooks)
+            passed_over = (f"{problem}." for problem in sandbox.passed_over)
+            for text in filter(None, [*passed_over, sandbox.backend.caveat, *self.supplies.library.brief_report()]):
+                session.notice(text)
+        approvals = Approvals(self._approver, session.record, self._keep)
+        return Workshop(
+            project=project,
+            state=self._state,
+            config=config,
+            session=session,
+            shell=shell,
+            history=history,
+            ledger=ledger,
+            rules=self._rules,
+            grants=Grants(sandbox, approvals, session.notice, self._follow_config),
+            hooks=hooks,
+            supplies=self.supplies,
+            connect=self.connect,
+        )
+
+    @cached_property
+    def _rules(self) -> Rules:
+        return Rules(self._policy.layers.config.permissions, self._options.allow)
+
+    def _follow_config(self) -> None:
+        if edited := self._policy.changed_config(self.session.notice):
+            for shop in self.shops.values():
+                shop.shell.sandbox.grant(edited.sandbox, self.project.root)
+            self._rules.tighten(edited.permissions)
+
+    def _keep(self, flag: str) -> None:
+        self._standing.keep(flag)
+        self._options = with_flags(self._options, [flag])
+        if flag.startswith("--allow "):
+            self._rules.approve(shlex.split(flag)[1])
 
     def _worktree(self) -> Project:
         from hames.workspace.worktree import Worktree
@@ -97,14 +177,17 @@ class Opening:
         self._show(Notice(f"Working in {worktree.project.root}, on the new branch {worktree.branch}.{left}"))
         return worktree.project
 
-    def _connect(self, seat: Seat) -> Client:
-        if seat.name not in self._clients:
-            if seat.provider == "local":
-                from hames.models.local.server import embedded
+    def _client(self, seat: Seat) -> Client:
+        if seat.provider == "local":
+            from hames.models.local.server import embedded
 
-                seat = self._stack.enter_context(embedded(seat, lambda text: self._show(Notice(text))))
-            self._secrets.add(seat.api_key or "")
-            for name, value in seat.headers.items():
-                self._secrets.add_setting(name.replace("-", "_").replace("Authorization", "AUTH"), value.split(" ")[-1])
-            self._clients[seat.name] = self._stack.enter_context(closing(Client(seat)))
-        return self._clients[seat.name]
+            seat = self._stack.enter_context(embedded(seat, lambda text: self._show(Notice(text))))
+        self.secrets.add(seat.api_key or "")
+        for name, value in seat.headers.items():
+            self.secrets.add_setting(name.replace("-", "_").replace("Authorization", "AUTH"), value.split(" ")[-1])
+        return Client(seat, None if seat.wire in WIRES else self._policy.layers.plugins.wires[seat.wire])
+
+
+def _end_session(hooks: Hooks) -> None:
+    with suppress(Ending, OSError):
+        hooks.fire("SessionEnd", {"reason": "other"}, Deadline(SESSION_END_SECONDS))

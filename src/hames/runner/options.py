@@ -2,11 +2,13 @@
 
 import math
 import os
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from hames.config.hosts import host_problem
 from hames.config.schema import Backend, Config, Port, SandboxConfig
@@ -19,15 +21,25 @@ from hames.core.text import clean
 DEFAULT_MAX_TURNS = 200
 MAX_TASK_CHARACTERS = 1_000_000
 MAX_SECONDS = 30 * 86400
+FIELD_BY_FLAG = {
+    "--allow": "allow",
+    "--allow-host": "allow_hosts",
+    "--allow-port": "allow_ports",
+    "--allow-read": "allow_read",
+    "--allow-write": "allow_write",
+}
 
 
 class Options(Struct, frozen=True, kw_only=True):
-    task: str
+    task: str = ""
     folder: Path
     checks: Sequence[str] = ()
     no_check: bool = False
     require_verified: bool = False
     seat: str | None = None
+    role: str | None = None
+    agent: str | None = None
+    lane: str | None = None
     continue_last: bool = False
     resume: str | None = None
     max_turns: int | None = None
@@ -66,11 +78,24 @@ def validate(options: Options) -> None:
         raise UsageError("bad_usage", problem)
 
 
+def validate_task(task: str, can_go_on: bool) -> None:
+    if not task.strip() and not can_go_on:
+        problem = 'The task is empty. Say what to do: hames run "fix the failing test" --check "pytest -q"'
+        raise UsageError("bad_usage", problem)
+    if len(task) > MAX_TASK_CHARACTERS:
+        fix = "Put the text in a file, and name it in the task."
+        raise UsageError("bad_usage", f"The task is over {MAX_TASK_CHARACTERS:,} characters. {fix}")
+
+
+def with_flags(options: Options, flags: Sequence[str]) -> Options:
+    """Adds flags such as `--allow 'git clean'`, as they are printed for a refusal."""
+    for flag, value in map(shlex.split, flags):
+        name = FIELD_BY_FLAG[flag]
+        options = replace(options, **{name: [*getattr(options, name), int(value) if name == "allow_ports" else value]})
+    return options
+
+
 def _problem(options: Options) -> str | None:
-    if not options.task.strip() and not options.resuming:
-        return 'The task is empty. Say what to do: hames run "fix the failing test" --check "pytest -q"'
-    if len(options.task) > MAX_TASK_CHARACTERS:
-        return f"The task is over {MAX_TASK_CHARACTERS:,} characters. Put the text in a file, and name it in the task."
     if options.continue_last and options.resume is not None:
         return "Give --continue or --resume, not both."
     if options.no_check and options.checks:
@@ -119,9 +144,9 @@ def make_brief(
             for check in config.checks
         ]
     scope = [clean(from_top(pattern.strip(), project)) for pattern in options.scope]
-    matching(
-        [*scope, *config.review.critical, *(one for check in checks for one in check.files)], []
-    )  # a bad pattern is refused now, not after the work
+    scoped = [*(check.files for check in checks), *(hook.files for hook in config.every_hook)]
+    for patterns in (scope, config.review.critical, *scoped, *(lane.paths for lane in config.lanes.values())):
+        matching(patterns, [])  # a bad pattern is refused now, not after the work
     budget = config.budget
     max_usd = inherited.max_usd if inherited and options.max_usd is None else options.max_usd
     run_usd = budget.run_usd if max_usd is None else max_usd

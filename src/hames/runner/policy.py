@@ -9,8 +9,9 @@ from hames.config.layers import Layers
 from hames.config.paths import config_file
 from hames.config.schema import Config
 from hames.config.trust import Baseline, Drift
+from hames.core.asking import Approver, Question
 from hames.core.errors import HamesError
-from hames.core.events import Approver, Diff, Listener
+from hames.core.events import Diff, Listener
 from hames.core.project import Project
 from hames.core.text import clean, listed
 from hames.guard.secret_files import SecretFiles
@@ -44,8 +45,8 @@ class Policy:
 
     def ask_for_trust(self, approver: Approver, show: Listener) -> bool:
         patch = "".join(Drift(name, None, text).patch() for name, text in self.untrusted().items())
-        show(Diff(patch, title="This project's config has checks, and is not trusted"))
-        if trusted := approver("Trust this config, now and in later runs"):
+        show(Diff(patch, title="This project's config can run commands, and is not trusted"))
+        if trusted := approver(Question("Trust this config, now and in later runs", lasts=True)).granted:
             if not self.baseline.exists:
                 self.baseline.accept(self.current_files(self.baseline, everywhere=True))
             self.trust()
@@ -83,7 +84,7 @@ class Policy:
             users.accept(files)
         files = self.current_files(self.baseline, everywhere=not self.baseline.exists)
         if not self.baseline.exists:
-            self.baseline.accept(files)
+            self.baseline.accept(dict(files))
         elif drift := self.baseline.drift(files):
             _report(drift, "Policy files have drifted", " Accept that with: hames trust", notice, show)
 
@@ -91,6 +92,8 @@ class Policy:
             now = self.current_files(self.baseline, everywhere=False)
             if names := [name for name in sorted({*now, *files}) if now.get(name) != files.get(name)]:
                 notice(f"Policy files changed during the run: {listed(names)}. Review them with: hames trust")
+            files.clear()
+            files.update(now)
 
         return report_new_drift
 

@@ -3,28 +3,36 @@
 import contextlib
 import re
 
-from msgspec.structs import replace
-
+from hames.agent.loop import Loop
 from hames.agent.prompt import prompt
 from hames.agent.review_mode import ReviewMode, read_verdict
+from hames.agent.turns import Turns
+from hames.config.paths import config_file
 from hames.core import events
-from hames.core.events import CheckFinished, Reply, Reviewed, UserMessage
+from hames.core.events import CheckFinished, Prefix, Reply, Reviewed, UserMessage
 from hames.core.outcome import Ending, Review
 from hames.core.seat import Seat
 from hames.core.text import clip
-from hames.runner.workshop import Tab, Workshop, load_instructions, make_loop, output_limit
-from hames.sessions.session import Session
-from hames.tools.blocked import BLOCKED
-from hames.workspace.approvals import Approvals
+from hames.runner.offshoot import offshoot
+from hames.runner.workshop import (
+    Tab,
+    Workshop,
+    make_caller,
+    make_compactor,
+    make_context,
+    make_instructions,
+    make_watchers,
+    output_limit,
+)
+from hames.tools.bash import BASH
+from hames.tools.read import READ
+from hames.tools.toolbox import Toolbox
 from hames.workspace.gate import Gate
-from hames.workspace.grants import Grants
-from hames.workspace.sandbox import Sandbox
-from hames.workspace.shell import Shell
 
 MAX_TURNS = 40
 MAX_DIFF_CHARACTERS = 200_000
 MAX_CHECK_CHARACTERS = 4000
-RUN_WIDE_CAUSES = ("cost_limit", "time_limit")
+RUN_WIDE_CAUSES = ("cost_limit", "time_limit", "interrupted")
 SHOWN = (events.ToolStarted, events.RequestStarted, events.RequestFailed, events.StillRunning, events.Notice)
 
 
@@ -33,15 +41,15 @@ def review(
 ) -> tuple[Review, bool]:
     """The review, and whether the reviewer gave a verdict at all."""
     shop.session.notice(f"Reviewing the change, on seat '{seat.name}'.")
+
+    def show(event: events.Event | events.Progress) -> None:
+        if isinstance(event, SHOWN):
+            shop.session.show(event)
+
     with contextlib.ExitStack() as stack:
-        own = _read_only_workshop(shop, stack)
-        gate = Gate(own.shell, own.rules, own.grants, (), None)
-        tools = [tool for tool in own.tools if tool is not BLOCKED]
-        mode = ReviewMode(shop.project, seat, tools)
-        own.session.record(mode.prefix(load_instructions(own, seat, gate)))
-        own.session.record(UserMessage(_question(tab, seat, patch, checks), "harness"))
+        own = offshoot(shop, stack, "reviews", show)
         try:
-            make_loop(own, tab, seat, mode, mode.tools, gate, MAX_TURNS).work()
+            _reviewer(own, tab, seat, _question(tab, seat, patch, checks)).work()
         except Ending as ending:
             if ending.cause in RUN_WIDE_CAUSES:
                 raise
@@ -57,28 +65,25 @@ def review(
     return result, passed is not None
 
 
-def _read_only_workshop(shop: Workshop, stack: contextlib.ExitStack) -> Workshop:
-    """It may read what the worker may, asks nobody for more, and has no network."""
-
-    def show(event: events.Event | events.Progress) -> None:
-        if isinstance(event, SHOWN):
-            shop.session.show(event)
-
-    session = stack.enter_context(contextlib.closing(Session.create(shop.state, shop.project, show, "reviews")))
-    session.secrets = shop.session.secrets
-    config = replace(shop.config, sandbox=replace(shop.config.sandbox, backend=shop.shell.sandbox.backend.name))
-    sandbox = stack.enter_context(contextlib.closing(Sandbox(shop.project, shop.state, config, True, session.secrets)))
-    sandbox.read_like(shop.shell.sandbox)
-    shell = stack.enter_context(contextlib.closing(Shell(sandbox, session.outputs, session.notice)))
-    grants = Grants(sandbox, Approvals(None, session.record), lambda text: None)
-    return replace(shop, session=session, shell=shell, grants=grants)
+def _reviewer(own: Workshop, tab: Tab, seat: Seat, question: str) -> Loop:
+    """A guided seat gets no tools: it judges the diff as it stands. Only a sandbox can keep a shell from writing."""
+    context = make_context(own, tab, seat, Gate(own.shell, own.rules, own.grants, (), None), None)
+    tools = [] if seat.guided else [READ, *[BASH] * own.shell.sandbox.confines]
+    sections = make_instructions(context).at_start(config_file().parent)
+    system = "\n\n".join([prompt("review_system", folder=own.project.start), *(one.headed for one in sections)])
+    own.session.record(Prefix(system, [tool.spec for tool in tools], "review"))
+    own.session.record(UserMessage(question, "user"))
+    caller = make_caller(own, tab, seat, "review")
+    compactor = make_compactor(own, tab, seat, caller, can_search=False)
+    toolbox = Toolbox(tools, context, None, make_watchers(context))
+    return Loop(own.session, ReviewMode(seat), caller, toolbox, Turns(MAX_TURNS), compactor)
 
 
 def _question(tab: Tab, seat: Seat, patch: str, checks: list[CheckFinished]) -> str:
     room = min(MAX_DIFF_CHARACTERS, seat.context or MAX_DIFF_CHARACTERS)
     limit = min(MAX_CHECK_CHARACTERS, output_limit(seat) // 8)
     reports = [f"`{check.result.command}` passed:\n{_fenced(clip(check.output, limit))}" for check in checks]
-    task = tab.run.brief.task
+    task = f"{tab.run.brief.task}\n\n{tab.run.brief.contract}".strip()
     return prompt("review_task", task=task, checks="\n\n".join(reports) or "None.", diff=_fenced(clip(patch, room)))
 
 

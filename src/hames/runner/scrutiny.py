@@ -1,44 +1,97 @@
-"""What a claim must still get past once its checks have passed: the scope, the original tests and the reviewer."""
+"""What a claim must get past besides its checks: hooks, lanes, the scope, the original tests and the reviewer."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from hames.agent.prompt import prompt
 from hames.core.events import CheckFinished, Diff
 from hames.core.globs import as_typed, matching
 from hames.core.outcome import Ending, Review
-from hames.core.seat import Seat
 from hames.core.text import count, listed, one_line
+from hames.runner.assignment import Assignment
 from hames.runner.workshop import Tab, Workshop
 from hames.workspace.changes import Changes
 from hames.workspace.checks import CheckRunner
 
+if TYPE_CHECKING:
+    from hames.runner.lanes import Lanes
+
 SCOPE_CLAIMS_ALLOWED = 3
+REFUSED_CLAIMS_ALLOWED = 4
 
 
 class Scrutiny:
-    def __init__(self, shop: Workshop, tab: Tab, changes: Changes, runner: CheckRunner, reviewer: Seat) -> None:
+    def __init__(self, shop: Workshop, tab: Tab, job: Assignment, changes: Changes, runner: CheckRunner) -> None:
         self._shop = shop
         self._tab = tab
-        self._brief = tab.run.brief
+        self._job = job
+        self._brief = job.started.brief
         self._changes = changes
         self._runner = runner
-        self._reviewer = reviewer
+        self._reviewer = job.reviewer
         self._reviews: dict[str, Review] = {}
         self._approved_tests = ""
-        self._out_of_scope = self._failed_reviews = 0
+        self._out_of_scope = self._failed_reviews = self._refused_claims = 0
 
     @property
     def review(self) -> Review | None:
         """Of the tree as it now is."""
         return self._reviews.get(self._changes.tree)
 
+    def fence(self, path: str) -> str | None:
+        """Why a lane keeps this path from being changed, if one does."""
+        if not self._shop.config.lanes or not (lane := self._lanes.waiting_on(path)):
+            return None
+        self._tab.holds.append(self._lanes.hold(lane))
+        return f"waits until a person has picked a direction in the lane '{lane}'. {self._lanes.next_step(lane)}"
+
+    def before_checks(self, answer: str) -> str | None:
+        """Stop hooks come before the checks, since one may change files, as a formatter does."""
+
+        def changed() -> list[str]:
+            self._changes.update("claim")
+            return self._changes.paths
+
+        job = self._job
+        event, subjects = ("SubagentStop", [job.role.name]) if job.parent else ("Stop", [])
+        fields = {"stop_hook_active": bool(self._refused_claims), "last_assistant_message": answer}
+        self._changes.starting_tree()
+        ruling = self._shop.hooks.fire(event, fields, self._tab.deadline, subjects, changed)
+        if ruling.broken:
+            raise Ending("hook_broken", ruling.broken)
+        if not (objection := ruling.block or (job.lane.objection() if job.lane else None)):
+            return None
+        self._refused_claims += 1
+        if self._refused_claims == REFUSED_CLAIMS_ALLOWED:
+            raise Ending("claim_refused", f"{REFUSED_CLAIMS_ALLOWED} claims were refused: {one_line(objection, 500)}")
+        self._shop.session.notice(f"Handed back{' by a hook' * bool(ruling.block)}: {one_line(objection, 300)}")
+        return objection
+
     def objection(self, checks: list[CheckFinished]) -> str | None:
         """What goes back to the worker, if anything. Where that is no use, the run ends here."""
-        if not self._changes.since_start() and not checks:
+        if self._job.parent or (not self._changes.since_start() and not checks):  # the parent's claim covers a child
             return None
-        if objection := self._scope():
+        if objection := self._scope() or self._waiting_paths():
             return objection
         if checks and not self._brief.allow_test_changes:
             self._original_tests()
         return self._review(checks)
+
+    @cached_property
+    def _lanes(self) -> "Lanes":
+        from hames.runner.lanes import Lanes
+
+        return Lanes(self._shop.config, self._shop.project, self._shop.state)
+
+    def _waiting_paths(self) -> str | None:
+        """The shell gets past the fence, so this is where its changes are found."""
+        if not self._shop.config.lanes or not (early := list(filter(self.fence, self._changes.paths))):
+            return None
+        self._out_of_scope += 1
+        if self._out_of_scope >= SCOPE_CLAIMS_ALLOWED:
+            raise Ending("pick_needed", f"Changed before a direction was picked: {listed(early)}. See hames undo.")
+        self._shop.session.notice(f"Changed before a direction was picked, and handed back: {listed(early)}")
+        return prompt("lane_waiting", lane=self._lanes.waiting_on(early[0]), paths=listed(early))
 
     def _scope(self) -> str | None:
         if not (scope := self._brief.scope):
@@ -50,7 +103,7 @@ class Scrutiny:
         if not (strays := sorted(set(changed).difference(matching(scope, changed)))):
             return None
         self._out_of_scope += 1
-        if self._out_of_scope == SCOPE_CLAIMS_ALLOWED:
+        if self._out_of_scope >= SCOPE_CLAIMS_ALLOWED:
             raise Ending("out_of_scope", f"Changed outside --scope: {listed(strays)}. Widen it, or run hames undo.")
         self._shop.session.notice(f"Changed outside --scope, and handed back: {listed(strays)}")
         return prompt("out_of_scope", patterns=", ".join(as_typed(scope)), paths=listed(strays))
@@ -61,7 +114,8 @@ class Scrutiny:
         session, tests = self._shop.session, ChangedTests(self._brief, self._changes)
         if not tests.paths or (patch := tests.patch()) == self._approved_tests:
             return
-        failing = next((one for one in self._brief.checks if not tests.passes_without_them(one, self._runner)), None)
+        due = filter(self._runner.applies, self._brief.checks)
+        failing = next((one for one in due if not tests.passes_without_them(one, self._runner)), None)
         if not failing:
             session.notice(f"The checks also pass with these as they were: {listed(tests.paths)}")
             return

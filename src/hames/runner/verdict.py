@@ -32,6 +32,7 @@ class Verifier:
         """Snapshots the tree and runs the checks that are due on it."""
         self._changes.update("claim")
         due = [check for check in self._brief.checks if check.goal or self._changes.paths]
+        due = list(filter(self._runner.applies, due))
         failed, tree_moved = self._run(due)
         if tree_moved and not failed:  # a formatter, or a background job: the pass was for another tree
             failed, _ = self._run(due)

@@ -1,71 +1,91 @@
-"""What lasts for a whole session, and how a worker is put together from it."""
+"""What lasts for a whole session, what the agents of one run share, and how a loop's parts are made from them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from hames.agent.caller import Caller
-from hames.agent.loop import Loop
-from hames.agent.mode import Voice
-from hames.agent.prompt import MAX_INSTRUCTION_CHARACTERS, instructions
-from hames.config.paths import config_file
+from hames.agent.compaction import Compactor
+from hames.agent.turns import Turns
 from hames.config.schema import Config
 from hames.core.deadline import Deadline
-from hames.core.events import RunStarted
+from hames.core.events import RunStarted, ToolCall
+from hames.core.outcome import Ending
 from hames.core.project import Project
 from hames.core.seat import Seat
 from hames.core.text import clean
+from hames.extensions.hooks.firing import Hooks
+from hames.extensions.instructions import Instructions, NestedInstructions
 from hames.guard.rules import Rules
 from hames.ledger.breaker import Breaker
 from hames.ledger.meter import Meter, Totals
 from hames.ledger.store import Account, Ledger
 from hames.models.client import Client
+from hames.runner.supplies import Supplies
 from hames.sessions.session import Session
-from hames.tools.base import Context, Tool
-from hames.tools.bash import BASH
-from hames.tools.blocked import BLOCKED
-from hames.tools.read import READ
-from hames.tools.toolbox import BUILT_IN, Toolbox
+from hames.tools.base import Context, ToolError
+from hames.tools.toolbox import Watcher
+from hames.workspace.changes import Changes
 from hames.workspace.gate import Gate
 from hames.workspace.grants import Grants
 from hames.workspace.history import History
 from hames.workspace.shell import Shell
-from hames.workspace.snapshots import Snapshots
 
 AGENT = "hames"
 MAX_OUTPUT_CHARACTERS = 24_000
+MAX_INSTRUCTION_CHARACTERS = 32_000
 
 
-class Workshop(Struct, frozen=True):
+class Workshop(Struct, frozen=True, kw_only=True):
     project: Project
     state: Path
     config: Config
     session: Session
     shell: Shell
-    snapshots: Snapshots
     history: History
     ledger: Ledger
     rules: Rules
     grants: Grants
+    hooks: Hooks
+    supplies: Supplies
     connect: Callable[[Seat], Client]
 
     @property
-    def tools(self) -> Sequence[Tool]:
-        """Only a sandbox can keep a shell from writing."""
-        sandbox = self.shell.sandbox
-        if not sandbox.boundary.read_only:
-            return BUILT_IN
-        return (READ, BASH, BLOCKED) if sandbox.confines else (READ, BLOCKED)
+    def read_only(self) -> bool:
+        return self.shell.sandbox.boundary.read_only
 
 
 class Tab(Struct, frozen=True):
-    """What every agent of one run draws on together."""
+    """What a run draws on. A child's has its parent's session, run and deadline, so one budget covers them all."""
 
     session: str
     run: RunStarted
     deadline: Deadline
-    totals: Totals
+    turns: Turns
+    totals: Totals = field(default_factory=Totals)
+    holds: list[Ending] = field(default_factory=list)  # what waits for a person, though the work went on
+    gap_checks: list[object] = field(default_factory=list)  # the fan-outs that have had one
+
+
+class RunContext(Context, frozen=True, kw_only=True):
+    """For the tools that start other agents."""
+
+    shop: Workshop
+    tab: Tab
+    seat: Seat
+
+    def vet_command(self, command: str) -> None:
+        """One that the model wrote, and that hames will run for it. The hooks and rules for `bash` hold."""
+        call = ToolCall("check", "bash", {"command": command})
+        stand_in = self.gate.grants.approvals.stand_in
+        try:
+            for watcher in make_watchers(self):
+                if watcher.before(call) != call:
+                    raise ToolError("A hook rewrote that command. Run it with bash instead.")
+            self.gate.command(command, self.folder)
+        finally:
+            self.gate.grants.approvals.stand_in = stand_in
 
 
 def output_limit(seat: Seat) -> int:
@@ -73,29 +93,46 @@ def output_limit(seat: Seat) -> int:
     return min(MAX_OUTPUT_CHARACTERS, seat.context or MAX_OUTPUT_CHARACTERS)
 
 
-def load_instructions(shop: Workshop, seat: Seat, gate: Gate) -> str:
-    limit = min(MAX_INSTRUCTION_CHARACTERS, seat.context or MAX_INSTRUCTION_CHARACTERS)
-    return instructions(
-        shop.project, config_file().parent, limit, shop.session.notice, lambda path: gate.allows(path, write=False)
+def instruction_limit(seat: Seat) -> int:
+    return min(MAX_INSTRUCTION_CHARACTERS, seat.context or MAX_INSTRUCTION_CHARACTERS)
+
+
+def make_context(shop: Workshop, tab: Tab, seat: Seat, gate: Gate, changes: Changes | None) -> RunContext:
+    folder, limit = shop.project.start, output_limit(seat)
+    return RunContext(
+        folder, shop.session, shop.shell, gate, tab.deadline, limit, seat.images, changes, shop=shop, tab=tab, seat=seat
     )
 
 
-def make_loop(
-    shop: Workshop,
-    tab: Tab,
-    seat: Seat,
-    voice: Voice,
-    tools: Sequence[Tool],
-    gate: Gate,
-    turns: int,
-    before_tools: Callable[[], object] = lambda: None,
-    wrote: Callable[[Path], None] = lambda path: None,
-) -> Loop:
-    session, client = shop.session, shop.connect(seat)
-    project = clean(str(shop.project.root))
-    account = Account(AGENT, tab.session, tab.run.id, project, seat.name, seat.provider, client.seat.model)
+def make_instructions(context: RunContext) -> Instructions:
+    shop, limit = context.shop, instruction_limit(context.seat)
+    return Instructions(shop.project, limit, shop.session.notice, lambda path: context.gate.allows(path, write=False))
+
+
+def make_watchers(context: RunContext) -> list[Watcher]:
+    """Hooks come first, so that a plugin's policy judges the call as they leave it."""
+    shop, watchers = context.shop, list[Watcher]()
+    if shop.hooks.groups:
+        from hames.extensions.hooks.calls import CallHooks
+
+        watchers.append(CallHooks(shop.hooks, context, context.tab.holds.append))
+    if shop.supplies.plugin_tools:
+        from hames.extensions.plugin_tools import PluginPolicy
+
+        watchers.append(PluginPolicy(shop.supplies.plugin_tools, context))
+    return [*watchers, NestedInstructions(make_instructions(context), shop.session)]
+
+
+def make_caller(shop: Workshop, tab: Tab, seat: Seat, role: str) -> Caller:
+    client, project = shop.connect(seat), clean(str(shop.project.root))
+    account = Account(AGENT, tab.session, tab.run.id, project, seat.name, seat.provider, client.seat.model, role)
     meter = Meter(shop.ledger, account, client.seat, shop.state, tab.run.brief.limits, tab.totals)
-    caller = Caller(client, meter, Breaker(shop.ledger, client.seat), session, shop.state, tab.deadline)
-    limit = output_limit(client.seat)
-    context = Context(shop.project.start, shop.shell, gate, tab.deadline, session.show, limit, seat.images, wrote)
-    return Loop(session, voice, caller, Toolbox(tools, context), turns, before_tools)
+    return Caller(client, meter, Breaker(shop.ledger, client.seat), shop.session, shop.state, tab.deadline)
+
+
+def make_compactor(shop: Workshop, tab: Tab, seat: Seat, caller: Caller, can_search: bool) -> Compactor:
+    def announce(trigger: str) -> None:
+        shop.hooks.fire("PreCompact", {"trigger": trigger}, tab.deadline, [trigger])
+
+    window = shop.supplies.window(seat)
+    return Compactor(shop.session, caller, seat, window, shop.config.compaction, can_search, announce)

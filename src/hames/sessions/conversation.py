@@ -1,41 +1,91 @@
 """The conversation as a function of the events so far. A live session and a resumed one both build it here."""
 
+import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
-from hames.core.events import Event, Message, Prefix, Reply, Rewound, ToolCall, ToolResult, ToolStarted, UserMessage
+from hames.core.events import (
+    Compacted,
+    Event,
+    Loaded,
+    Message,
+    Prefix,
+    Reply,
+    Rewound,
+    RunEnded,
+    RunStarted,
+    ToolCall,
+    ToolResult,
+    ToolStarted,
+    UserMessage,
+    images_in,
+)
+from hames.core.text import BYTES_PER_TOKEN, clip
 
 EFFECT_UNKNOWN = "Interrupted; the effect is unknown. Check the state before you repeat this call."
 NOT_RUN = "Interrupted before this call ran."
 LOST_MESSAGE = "(This message was lost from the log.)"
 
 
+BYTES_PER_IMAGE = 1500 * BYTES_PER_TOKEN
+
+
+class Said(Struct):
+    """The user's own words, and how their run ended, if it has."""
+
+    text: str
+    run: str
+    ending: str | None = None
+
+
 class Conversation:
     def __init__(self) -> None:
         self.prefix: Prefix | None = None
         self.messages: list[Message] = []
+        self.prefix_size = self.size = 0  # in bytes; the second is of the messages
+        # What outlives a compaction:
+        self.said: list[Said] = []
+        self.loaded: dict[tuple[str, str], Loaded] = {}
+        self.summary = ""
+        self.run = ""
+        self.compactions = 0
         self._unanswered: list[ToolCall] = []
         self._started: set[str] = set()
 
     def apply(self, event: Event) -> None:
         match event:
             case Prefix():
-                self.prefix = event
-                # Signed reasoning is bound to everything before it, so it can't outlive a new prefix.
-                self.messages = [replace(m, native=[]) if isinstance(m, Reply) else m for m in self.messages]
+                self.prefix, self.prefix_size = event, len(msgspec.json.encode(event))
+                self._replace(_unsigned(self.messages))
             case Rewound():
-                del self.messages[event.keep :]
+                self._replace(self.messages[: event.keep])
                 self._unanswered = []
+            case Compacted():
+                self._replace(compacted(self.messages, event.text, event.keep, event.clip))
+                self.loaded = {key: one for key, one in self.loaded.items() if one.text in event.text}
+                self.summary, self.compactions, self._unanswered = event.summary, self.compactions + 1, []
+            case Loaded():
+                self.loaded.pop((event.kind, event.name), None)
+                self.loaded[event.kind, event.name] = event
+            case RunStarted():
+                self.run = event.id
+                self._mark(None)
+            case RunEnded():
+                self._mark(f"{event.outcome.state}, {event.outcome.cause}")
             case ToolStarted():
                 self._started.add(event.call_id)
             case ToolResult() if answered := [call for call in self._unanswered if call.id == event.call_id]:
                 self._unanswered.remove(answered[0])
-                self.messages.append(event)
+                self._append(event)
             case UserMessage() | Reply():
                 # Both additions are needed only where damage took a record from the middle of the log.
-                self.messages += [ToolResult(call.id, EFFECT_UNKNOWN, failed=True) for call in self._unanswered]
+                for call in self._unanswered:
+                    self._append(ToolResult(call.id, EFFECT_UNKNOWN, failed=True))
                 if isinstance(event, Reply) and (not self.messages or isinstance(self.messages[-1], Reply)):
-                    self.messages.append(UserMessage(LOST_MESSAGE, "harness"))
-                self.messages.append(event)
+                    self._append(UserMessage(LOST_MESSAGE, "harness"))
+                if isinstance(event, UserMessage) and event.sender == "user":
+                    self.said.append(Said(event.words or event.text, self.run))
+                self._append(event)
                 self._unanswered = list(event.calls) if isinstance(event, Reply) else []
                 self._started = set()
 
@@ -64,3 +114,39 @@ class Conversation:
             else:
                 plain.append(message if isinstance(message, UserMessage) else UserMessage(message.text, "harness"))
         return plain
+
+    def _append(self, message: Message) -> None:
+        self.messages.append(message)
+        self.size += size_of(message)
+
+    def _replace(self, messages: list[Message]) -> None:
+        self.messages, self.size = messages, sum(map(size_of, messages))
+
+    def _mark(self, ending: str | None) -> None:
+        for said in reversed(self.said):
+            if said.run != self.run:
+                break
+            said.ending = ending
+
+
+def size_of(message: Message) -> int:
+    calls = len(msgspec.json.encode(message.calls)) if isinstance(message, Reply) else 0
+    return len(message.text.encode()) + calls + BYTES_PER_IMAGE * images_in(message)
+
+
+def compacted(messages: list[Message], text: str, keep: int, limit: int | None) -> list[Message]:
+    tail = messages[max(0, len(messages) - keep) :]
+    while tail and isinstance(tail[0], ToolResult):  # after damage, the count may no longer fit the log
+        del tail[0]
+    return [UserMessage(text, "harness"), *(clipped(one, limit) if limit else one for one in _unsigned(tail))]
+
+
+def clipped(message: Message, limit: int) -> Message:
+    if isinstance(message, Reply) or (isinstance(message, UserMessage) and message.sender == "user"):
+        return message
+    return replace(message, text=clip(message.text, limit))
+
+
+def _unsigned(messages: list[Message]) -> list[Message]:
+    """Signed reasoning is bound to everything before it, so it can't outlive a change to that."""
+    return [replace(message, native=[]) if isinstance(message, Reply) else message for message in messages]

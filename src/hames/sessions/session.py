@@ -10,8 +10,13 @@ from msgspec.structs import replace
 from hames.core.errors import UsageError
 from hames.core.events import (
     CheckFinished,
+    ChildEnded,
+    ChildStarted,
     Event,
+    FastPath,
+    HookRan,
     Listener,
+    Loaded,
     Notice,
     Prefix,
     Reply,
@@ -19,6 +24,7 @@ from hames.core.events import (
     Resumed,
     RunEnded,
     RunStarted,
+    ServerFailed,
     SessionStarted,
     ToolResult,
     TreeSaved,
@@ -36,6 +42,7 @@ from hames.sessions.log import LOG_VERSION, Log, read_events
 class Session:
     def __init__(self, path: Path, show: Listener) -> None:
         self.id = path.stem
+        self.path = path
         self.show = show
         self.outputs = path.with_suffix("")  # the folder for output too long to send
         self.secrets = Secrets()
@@ -43,13 +50,16 @@ class Session:
         self.last_run: RunStarted | None = None
         self.last_outcome: Outcome | None = None
         self.starting_tree: str | None = None
+        self.mcp_failures = 0
         self._log = Log(path)
 
     @classmethod
-    def create(cls, state: Path, project: Project, show: Listener, subfolder: str = "") -> "Session":
+    def create(
+        cls, state: Path, project: Project, show: Listener, subfolder: str = "", parent: str | None = None
+    ) -> "Session":
         """A session in a subfolder can't be resumed."""
-        session = cls(_folder(state, project) / subfolder / f"{os.urandom(6).hex()}.jsonl", show)
-        session.record(SessionStarted(LOG_VERSION, session.id, clean(str(project.root)), VERSION))
+        session = cls(folder_of(state, project) / subfolder / f"{os.urandom(6).hex()}.jsonl", show)
+        session.record(SessionStarted(LOG_VERSION, session.id, clean(str(project.root)), VERSION, parent))
         return session
 
     @classmethod
@@ -90,6 +100,10 @@ class Session:
                 self.starting_tree = event.tree
             case RunEnded():
                 self.last_outcome = event.outcome
+            case ServerFailed():
+                self.mcp_failures += 1
+            case ChildEnded():
+                self.mcp_failures += event.outcome.mcp_failures
 
     def _replay(self) -> None:
         damaged = mended = 0
@@ -112,16 +126,18 @@ class Session:
 
 
 def latest_log(state: Path, project: Project) -> Path:
-    logs = list(_folder(state, project).glob("*.jsonl"))
+    logs = list(folder_of(state, project).glob("*.jsonl"))
     if not logs:
         raise UsageError("no_session", f"There is no session to continue in {project.root}. Run without --continue.")
-    return max(logs, key=lambda path: path.stat().st_mtime_ns)
+    logs.sort(key=lambda path: path.stat().st_mtime_ns, reverse=True)
+    worked_in = (log for log in logs if any(isinstance(event, RunStarted) for event in read_events(log)))
+    return next(worked_in, logs[0])  # a chat may have been only looked at
 
 
 def find_log(state: Path, project: Project, session: str) -> Path:
     """A unique prefix of the id is enough."""
     pattern = f"{glob.escape(session.strip().lower())}*.jsonl"
-    logs = list(_folder(state, project).glob(pattern)) if session.strip().isalnum() else []
+    logs = list(folder_of(state, project).glob(pattern)) if session.strip().isalnum() else []
     if len(logs) > 1:
         ids = ", ".join(sorted(path.stem for path in logs)[:5])
         raise UsageError("ambiguous_session", f"'{session}' starts several session ids: {ids}. Give more of it.")
@@ -135,11 +151,19 @@ def find_log(state: Path, project: Project, session: str) -> Path:
 
 def _redacted(event: Event, redact: Callable[[str], str]) -> Event:
     match event:
-        case ToolResult() | UserMessage() | Notice():
+        case ToolResult() | Notice() | Loaded():
             return replace(event, text=redact(event.text))
+        case UserMessage():
+            return replace(event, text=redact(event.text), words=event.words and redact(event.words))
+        case FastPath():
+            return FastPath(redact(event.text), redact(event.answer))
+        case ChildStarted():
+            return replace(event, task=redact(event.task))
+        case HookRan():
+            return replace(event, command=redact(event.command))
         case CheckFinished():
             return replace(event, output=redact(event.output))
-        case RequestFailed():
+        case RequestFailed() | ServerFailed():
             return replace(event, message=redact(event.message))
         case Prefix():
             return replace(event, system=redact(event.system))
@@ -148,5 +172,5 @@ def _redacted(event: Event, redact: Callable[[str], str]) -> Event:
     return event
 
 
-def _folder(state: Path, project: Project) -> Path:
+def folder_of(state: Path, project: Project) -> Path:
     return state / "sessions" / project.key

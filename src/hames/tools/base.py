@@ -8,8 +8,12 @@ from typing import Any
 from msgspec import Struct
 
 from hames.core.deadline import Deadline
-from hames.core.events import Image, Json, Listener, ToolSpec
+from hames.core.events import Edited, Image, Json, ToolSpec
 from hames.core.files import read_real, real_folder, write_atomically
+from hames.core.text import clean
+from hames.sessions.session import Session
+from hames.workspace.capture import Capture
+from hames.workspace.changes import Changes
 from hames.workspace.gate import Gate
 from hames.workspace.shell import Shell
 
@@ -26,13 +30,25 @@ class Arguments(Struct, frozen=True, forbid_unknown_fields=True):
 
 class Context(Struct, frozen=True):
     folder: Path
+    session: Session
     shell: Shell
     gate: Gate
     deadline: Deadline
-    show: Listener
     output_limit: int
     images: bool
-    wrote: Callable[[Path], None]
+    changes: Changes | None = None
+
+    def wrote(self, path: Path, name: str, before: str | None, after: str) -> None:
+        if self.changes:
+            self.changes.note_write(path)
+        redact = self.session.secrets.redact
+        self.session.show(Edited(name, before and redact(before), redact(after)))
+
+    def fitted(self, text: str) -> str:
+        """The head and tail of a text that is too long to send, with the path of a file that has all of it."""
+        capture = Capture(self.session.outputs, self.output_limit, self.session.secrets)
+        capture.add(clean(text).encode())
+        return capture.text()
 
     def resolve(self, path: str, write: bool = False) -> Path:
         if not path or "\0" in path:
@@ -47,9 +63,13 @@ class Output(Struct, frozen=True):
 
 
 class Tool(Struct, frozen=True):
+    """With no `arguments` type, `run` gets the JSON object. `guidance` goes wherever the tool does."""
+
     spec: ToolSpec
-    arguments: type[Arguments]
-    run: Callable[[Any, Context], Output]
+    arguments: type[Arguments] | None
+    run: Callable[[Any, Any], Output]
+    writes: bool = False  # so a read-only agent doesn't get it
+    guidance: str = ""
 
 
 def spec(name: str, description: str, required: dict[str, str], optional: dict[str, str] | None = None) -> ToolSpec:

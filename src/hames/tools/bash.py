@@ -22,7 +22,7 @@ def bash(arguments: BashArguments, context: Context) -> Output:
     timeout = min(arguments.timeout or DEFAULT_TIMEOUT, MAX_TIMEOUT)
     allowed = context.deadline.cap(BACKGROUND_GLANCE_SECONDS if arguments.background else timeout)
     with context.shell.start(arguments.command, context.folder, context.output_limit) as job:
-        job.wait(allowed, context.show, MAX_FILE_BYTES)
+        job.wait(allowed, context.session.show, context.deadline.stop, MAX_FILE_BYTES)
         output = job.capture.text().rstrip()
         if job.exit_code is None and arguments.background:
             job.detach()

@@ -19,9 +19,10 @@ class EditArguments(Arguments, frozen=True):
 def edit(arguments: EditArguments, context: Context) -> Output:
     path = context.resolve(arguments.path, write=True)
     with file_errors(arguments.path):
-        edited, line = replace_once(load(path, arguments.path), arguments.old, arguments.new)
+        before = load(path, arguments.path)
+        edited, line = replace_once(before, arguments.old, arguments.new)
         save(path, arguments.path, edited)
-    context.wrote(path)
+    context.wrote(path, arguments.path, before, edited)
     return Output(f"Edited {arguments.path} at line {line}.")
 
 
@@ -111,4 +112,5 @@ EDIT = Tool(
     ),
     EditArguments,
     edit,
+    writes=True,
 )

@@ -2,13 +2,12 @@ import base64
 import os
 import re
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Annotated, BinaryIO
 
 from msgspec import Meta
 
 from hames.core.events import Image
-from hames.core.files import read_real, real_opener
+from hames.core.files import real_opener
 from hames.core.text import clean, count
 from hames.tools.base import Arguments, Context, Output, Tool, ToolError, file_errors, require_regular_file, spec
 
@@ -39,8 +38,10 @@ def read(arguments: ReadArguments, context: Context) -> Output:
         size = require_regular_file(path, name)
         with open(path, "rb", opener=real_opener) as file:
             opening = file.read(8192)
-            if media_type := next((kind for kind, magic in IMAGE_TYPES.items() if re.match(magic, opening)), None):
-                return _image(path, name, media_type, size, context)
+            if image_type(opening):
+                if not context.images:
+                    raise ToolError(f"{name} is an image, and this seat does not take images.")
+                return Output(f"{name} is attached.", image=as_image(opening + file.read(MAX_IMAGE_BYTES), name))
             if b"\0" in opening:
                 raise ToolError(f"{name} is binary or UTF-16 ({size:,} bytes). Look at it with bash.")
             file.seek(3 if opening.startswith(b"\xef\xbb\xbf") else 0)
@@ -78,15 +79,18 @@ def _page(lines: Iterable[str], arguments: ReadArguments, context: Context) -> O
     return Output(text if text.strip() else "(empty, or only white space)")
 
 
-def _image(path: Path, name: str, media_type: str, size: int, context: Context) -> Output:
-    if not context.images:
-        raise ToolError(f"{name} is an image, and this seat does not take images.")
-    if size > MAX_IMAGE_BYTES:
-        raise ToolError(f"{name} is {size:,} bytes, and an image can be {MAX_IMAGE_BYTES:,}. Make a smaller copy.")
-    data = read_real(path)
+def image_type(data: bytes) -> str | None:
+    return next((kind for kind, magic in IMAGE_TYPES.items() if re.match(magic, data)), None)
+
+
+def as_image(data: bytes, name: str) -> Image:
+    if not (media_type := image_type(data)):
+        raise ToolError(f"{name} is not a PNG, JPEG, GIF or WebP image.")
+    if len(data) > MAX_IMAGE_BYTES:
+        raise ToolError(f"{name} is too large: an image can be {MAX_IMAGE_BYTES:,} bytes. Make a smaller copy.")
     if IMAGE_ENDS.get(media_type, b"") not in data:  # a provider would refuse this and every later request
         raise ToolError(f"{name} is an image that is cut short.")
-    return Output(f"{name} is attached.", image=Image(media_type, base64.b64encode(data).decode()))
+    return Image(media_type, base64.b64encode(data).decode())
 
 
 READ = Tool(

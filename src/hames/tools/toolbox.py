@@ -1,16 +1,18 @@
 """Checks a call against its tool and runs it. Whatever goes wrong comes back as a result that the model can act on."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Protocol
 
 import msgspec
 
 from hames.core.events import ToolCall, ToolResult
-from hames.core.text import one_line
+from hames.core.text import clean, one_line
 from hames.tools.base import Context, Tool, ToolError
 from hames.tools.bash import BASH
 from hames.tools.blocked import BLOCKED
 from hames.tools.edit import EDIT
 from hames.tools.read import READ
+from hames.tools.shelf import Shelf, unwrapped
 from hames.tools.write import WRITE
 from hames.workspace.gate import RefusedError
 
@@ -19,34 +21,59 @@ BUILT_IN = (READ, EDIT, WRITE, BASH, BLOCKED)
 CUT_OFF = "Not run: the arguments were cut off or are not valid JSON. Send the call again, and write less at once."
 
 
+class Watcher(Protocol):
+    """Sees every call. `before` may change it, or refuse it by raising RefusedError."""
+
+    def before(self, call: ToolCall) -> ToolCall: ...
+
+    def after(self, call: ToolCall, result: ToolResult) -> ToolResult: ...
+
+
 class Toolbox:
-    def __init__(self, tools: Iterable[Tool], context: Context) -> None:
+    """A tool on the shelf can be called by its own name too, as models often do once they know it."""
+
+    def __init__(
+        self, tools: Iterable[Tool], context: Context, shelf: Shelf | None = None, watchers: Sequence[Watcher] = ()
+    ) -> None:
         self._tools = {tool.spec.name: tool for tool in tools}
         self._context = context
+        self._shelf = shelf
+        self._watchers = watchers
 
     def run(self, call: ToolCall) -> ToolResult:
         try:
+            call = unwrapped(call)
             tool = self._tool_for(call)
+            _arguments(call, tool)  # so that no watcher sees a malformed call
+            for watcher in self._watchers:
+                call = watcher.before(call)
             output = tool.run(_arguments(call, tool), self._context)
         except (ToolError, RefusedError) as error:
-            return ToolResult(call.id, str(error), failed=True)
-        return ToolResult(call.id, output.text, output.failed, output.image)
+            return ToolResult(call.id, clean(str(error)), failed=True)
+        result = ToolResult(call.id, output.text, output.failed, output.image)
+        for watcher in self._watchers:
+            result = watcher.after(call, result)
+        return result
 
     def _tool_for(self, call: ToolCall) -> Tool:
-        if call.name not in self._tools:
-            raise ToolError(f"There is no tool '{one_line(call.name, 64)}'. The tools are {', '.join(self._tools)}.")
-        return self._tools[call.name]
+        if tool := self._tools.get(call.name) or (self._shelf and self._shelf.get(call.name, self._context)):
+            return tool
+        raise ToolError(f"There is no tool '{one_line(call.name, 64)}'. The tools are {', '.join(self._tools)}.")
 
 
 def subject_of(call: ToolCall) -> str:
     """What the call is about, for its line on the screen."""
     arguments = call.arguments or {}
-    return one_line(str(arguments.get("command") or arguments.get("path") or arguments.get("reason") or ""), 200)
+    named = (arguments.get(key) for key in ("command", "path", "reason", "url", "query", "name"))
+    first_text = next((value for value in (*named, *arguments.values()) if value and isinstance(value, str)), "")
+    return one_line(first_text, 200)
 
 
 def _arguments(call: ToolCall, tool: Tool) -> object:
     if call.arguments is None:
         raise ToolError(CUT_OFF)
+    if tool.arguments is None:
+        return call.arguments
     try:
         return msgspec.convert(call.arguments, tool.arguments, strict=False)
     except msgspec.ValidationError as error:

@@ -13,7 +13,7 @@ class WriteArguments(Arguments, frozen=True):
 def write(arguments: WriteArguments, context: Context) -> Output:
     path, name = context.resolve(arguments.path, write=True), arguments.path
     with file_errors(name):
-        content = arguments.content
+        content, before = arguments.content, None
         if existed := path.exists():
             before = load(path, name)
             if MARKER in content and context.shell.sandbox.secrets.redact(before) != before:
@@ -21,7 +21,7 @@ def write(arguments: WriteArguments, context: Context) -> Output:
             content = _in_style_of(before, content)
             context.gate.replacing(path, name)
         save(path, name, content)
-    context.wrote(path)
+    context.wrote(path, name, before, content)
     return Output(
         f"{'Replaced' if existed else 'Created'} {name} ({count(len(arguments.content.splitlines()), 'line')})."
     )
@@ -40,4 +40,5 @@ WRITE = Tool(
     spec("write", "Create a file, or replace all of it.", {"path": "string", "content": "string"}),
     WriteArguments,
     write,
+    writes=True,
 )

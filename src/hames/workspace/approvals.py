@@ -1,26 +1,45 @@
 from collections.abc import Callable
 
-from hames.core.events import Approver, Asked, Event
+from hames.core.asking import Answer, Approver, Question
+from hames.core.events import Asked, Event
 from hames.core.outcome import Refusal
 from hames.core.text import clean
 
+TOO_BROAD_TO_KEEP = ("--allow '*'", "--allow-test-changes")
+
 
 class Approvals:
-    """With no approver, every ask is refused at once. Nobody is asked twice about what they refused."""
+    """With no approver, every ask is refused at once. Within a run, nobody is asked twice about what they refused."""
 
-    def __init__(self, approver: Approver | None, record: Callable[[Event], None]) -> None:
+    def __init__(
+        self, approver: Approver | None, record: Callable[[Event], None], keep: Callable[[str], None] | None = None
+    ) -> None:
         self.refused: list[Refusal] = []
-        self._approver = approver
+        self.approver = approver
+        self.keep = keep  # makes a flag stand for good
+        self.stand_in: Callable[[Question], Answer | None] = lambda question: None
         self._record = record
+        self._reasons: dict[str, str] = {}
 
-    def ask(self, what: str, allow_with: str, detail: str = "") -> bool:
-        """`detail` is shown to the approver too, such as the whole of a shell line."""
+    def start_afresh(self) -> None:
+        self.refused, self._reasons = [], {}
+
+    def ask(self, what: str, allow_with: str, detail: str = "", lasts: bool = False) -> bool:
         refusal = Refusal(clean(what), clean(allow_with))
         if refusal in self.refused:
             return False
-        more = f"\n{clean(detail)}" if detail and f"`{detail}`" not in what else ""
-        granted = bool(self._approver and self._approver(refusal.what + more))
-        self._record(Asked(refusal.what, refusal.allow_with, granted))
-        if not granted:
+        always = refusal.allow_with if self.keep and allow_with not in TOO_BROAD_TO_KEEP else ""
+        question = Question(refusal.what, "" if f"`{detail}`" in what else clean(detail), always, lasts)
+        answer = self.stand_in(question) or (self.approver(question) if self.approver else Answer(False))
+        self._record(Asked(refusal.what, refusal.allow_with, answer.granted))
+        if not answer.granted:
             self.refused.append(refusal)
-        return granted
+            self._reasons[allow_with] = clean(answer.reason).strip()
+        elif answer.always and always and self.keep:
+            self.keep(always)
+        return answer.granted
+
+    def advice(self, allow_with: str) -> str:
+        if reason := self._reasons.get(allow_with):
+            return f" The reason given: {reason}"
+        return f" Only the user can allow it, with {allow_with}." if allow_with else ""

@@ -16,11 +16,20 @@ PATIENCE_SECONDS = 2
 
 
 class Changes:
-    """Snapshots around the checks tell the worker's changes from whatever the checks themselves leave behind."""
+    """Snapshots around the checks tell the worker's changes from whatever the checks themselves leave behind.
+
+    A child works beside others, so it sees only the paths that are `its_own`.
+    """
 
     def __init__(
-        self, snapshots: Snapshots, record: Callable[[Event], None], earlier_start: str | None, journal: Journal
+        self,
+        snapshots: Snapshots,
+        record: Callable[[Event], None],
+        earlier_start: str | None,
+        journal: Journal,
+        its_own: Callable[[str], bool] = lambda path: True,
     ) -> None:
+        self._its_own = its_own
         self.snapshots = snapshots
         self.journal = journal
         self.tree = ""  # as last seen
@@ -59,7 +68,8 @@ class Changes:
     def ignored_changes(self, now: State) -> list[str]:
         """Whatever made them. A tool's output counts only if it is gone, since every build rewrites it."""
         assert self.journal.entry
-        seen = (path for path in changed_outside(self.journal.entry.before, now) if not self.snapshots.holds(path))
+        changed = filter(self._its_own, changed_outside(self.journal.entry.before, now))
+        seen = (path for path in changed if not self.snapshots.holds(path))
         return sorted({*self.ignored_writes, *(one for one in seen if not is_rebuilt(one) or one not in now.outside)})
 
     def update(self, moment: Literal["checkpoint", "claim", "checked", "end"]) -> None:
@@ -67,8 +77,8 @@ class Changes:
         self.tree = self.snapshots.take()
         self._record(TreeSaved(moment, self.tree))
         if self.tree != before:
-            since_start = self.snapshots.changed(start, self.tree)
-            self._touched.update(since_start if before == start else self.snapshots.changed(before, self.tree))
+            since_start = self._between(start, self.tree)
+            self._touched.update(since_start if before == start else self._between(before, self.tree))
             self.paths = [path for path in since_start if path in self._touched]
 
     def absorb_checks(self) -> bool:
@@ -76,8 +86,9 @@ class Changes:
         before, self.tree = self.tree, self.snapshots.take()
         if self.tree == before:
             return False
-        moved = self.snapshots.changed(before, self.tree)
-        self.paths = [path for path in self.snapshots.changed(self._start, self.tree) if path in self._touched]
+        if not (moved := self._between(before, self.tree)):
+            return False
+        self.paths = [path for path in self._between(self._start, self.tree) if path in self._touched]
         self._record(TreeSaved("checked", self.tree))
         self._record(Notice(f"Changed while the checks ran: {listed(moved)}"))
         new = set(moved).difference(self.snapshots.files(before))
@@ -86,13 +97,16 @@ class Changes:
 
     def since_start(self) -> list[str]:
         """Whatever changed them, the checks included."""
-        return self.snapshots.changed(self._start, self.tree)
+        return self._between(self._start, self.tree)
 
     def can_rebuild_start(self) -> bool:
         return not self.ignored_writes and self.snapshots.not_stored(self._start).isdisjoint(self.since_start())
 
     def patch(self) -> str:
         return self.snapshots.patch(self._start, self.tree, self.paths)
+
+    def _between(self, before: str, after: str) -> list[str]:
+        return list(filter(self._its_own, self.snapshots.changed(before, after)))
 
     def _take_first(self, earlier_start: str | None) -> None:
         continues = bool(earlier_start and self.snapshots.has(earlier_start))

@@ -9,12 +9,14 @@ from pathlib import Path
 from hames.core.brief import Check
 from hames.core.deadline import Deadline
 from hames.core.events import CheckFinished, CheckStarted, Event, Listener, Notice
+from hames.core.globs import FILES, changed_under, with_files
 from hames.core.outcome import CheckResult
 from hames.workspace.changes import Changes
 from hames.workspace.grants import Grants
 from hames.workspace.shell import Shell
 
 MAX_RUNS_AFTER_GRANTS = 5
+SLOW_SECONDS = 60
 SHELL_WORDS = set(
     "case cd command declare echo eval exec exit export false for function if pushd read set shopt source test time "  # noqa: SIM905
     "trap true type ulimit umask unset until while".split()
@@ -31,7 +33,9 @@ class CheckRunner:
         deadline: Deadline,
         timeout: float,
         output_limit: int,
+        changed: Callable[[], list[str]],
     ) -> None:
+        self._changed = changed
         self.timeout = timeout
         self._root = shell.sandbox.project.root
         self._grants = grants
@@ -48,6 +52,9 @@ class CheckRunner:
         if plain and not shutil.which(program):
             self._record(Notice(f"The check `{program}` is not on PATH. If that is a slip, press Ctrl-C."))
 
+    def applies(self, check: Check) -> bool:
+        return not check.files or self._files_for(check, self._root) is not None
+
     def run(self, check: Check, tree: str) -> CheckFinished:
         self._grants.refresh()
         for _ in range(MAX_RUNS_AFTER_GRANTS):
@@ -57,6 +64,8 @@ class CheckRunner:
             finished = self._finish(result, output + "".join(f"\n[{note}]" for note in notes), seconds)
             if result.passed or not granted:
                 break
+        if seconds > SLOW_SECONDS and not check.goal:
+            self._record(Notice(f"The check `{check.command}` took {seconds:.0f} s. Scope it with files = [GLOB]."))
         return finished
 
     def run_on_starting_tree(self, check: Check, changes: Changes) -> CheckFinished:
@@ -82,12 +91,22 @@ class CheckRunner:
         started = time.monotonic()
         allowed = self._deadline.cap(self.timeout)
         command = re.sub(rf"{re.escape(str(self._root))}(?![\w.-])", lambda _: str(root), check.command)
+        if check.files:
+            if (files := self._files_for(check, self._shell.sandbox.backend.outside_path(root))) is None:
+                return CheckResult(check.command, 0, tree), "None of its files is in this tree.", 0
+            command = with_files(command, files)
         with self._shell.start(command, root / check.folder, self._output_limit, variables) as job:
-            job.wait(allowed, self._show)
+            job.wait(allowed, self._show, self._deadline.stop)
             output = job.capture.text()
         if job.exit_code is None:
             self._deadline.enforce()
         return CheckResult(check.command, job.exit_code, tree), output, round(time.monotonic() - started, 3)
+
+    def _files_for(self, check: Check, root: Path) -> list[str] | None:
+        """None if it has nothing to check. A deleted file is a reason to run, but can't be handed to a command."""
+        changed = changed_under(check.folder, check.files, self._changed())
+        present = [name for name in changed if (root / check.folder / name).exists()]
+        return present if (present if FILES in check.command else changed) else None
 
     def _finish(self, result: CheckResult, output: str, seconds: float) -> CheckFinished:
         finished = CheckFinished(result, output, seconds)

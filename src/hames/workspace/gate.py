@@ -3,7 +3,7 @@
 import os
 import shlex
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from hames.core.globs import as_typed, matching
@@ -12,7 +12,7 @@ from hames.guard.commands import Command, UnparsedError, parse
 from hames.guard.destructive import always_asks, loss_by
 from hames.guard.rules import Rules, rule_for
 from hames.workspace.approvals import Approvals
-from hames.workspace.grants import Grants, advice
+from hames.workspace.grants import Grants
 from hames.workspace.irreplaceable import Irreplaceable
 from hames.workspace.shell import Shell
 
@@ -25,11 +25,21 @@ class RefusedError(Exception):
 
 
 class Gate:
-    """Without `irreplaceable`, nothing can be lost: the sandbox is read-only."""
+    """Without `irreplaceable`, nothing can be lost: the sandbox is read-only.
+
+    `fence` says why a path of the project, though in scope, may not be changed.
+    """
 
     def __init__(
-        self, shell: Shell, rules: Rules, grants: Grants, scope: Sequence[str], irreplaceable: Irreplaceable | None
+        self,
+        shell: Shell,
+        rules: Rules,
+        grants: Grants,
+        scope: Sequence[str],
+        irreplaceable: Irreplaceable | None,
+        fence: Callable[[str], str | None] = lambda path: None,
     ) -> None:
+        self._fence = fence
         self.grants = grants
         self._shell = shell
         self._sandbox = shell.sandbox
@@ -44,17 +54,15 @@ class Gate:
         self.grants.refresh()
         path = Path(os.path.realpath(self._sandbox.backend.outside_path(path)))
         if (denial := self._sandbox.boundary.denial(path, write)) and not self.grants.path(path, write, denial):
-            raise RefusedError(f"Refused: {name} {denial.reason}.{advice(denial.allow_with)}")
-        if write and not self.in_scope(path):
-            raise RefusedError(
-                f"Refused: {name} is outside the scope of this run, which is {listed(as_typed(self._scope))}."
-            )
+            raise RefusedError(f"Refused: {name} {denial.reason}.{self._approvals.advice(denial.allow_with)}")
+        if write and (objection := self._objection_to(path)):
+            raise RefusedError(f"Refused: {name} {objection}.")
         return path
 
     def allows(self, path: Path, write: bool) -> bool:
         """Asks nobody."""
         real = Path(os.path.realpath(path))
-        return not self._sandbox.boundary.denial(real, write) and (not write or self.in_scope(real))
+        return not self._sandbox.boundary.denial(real, write) and not (write and self._objection_to(real))
 
     def without_secrets(self, paths: list[str]) -> list[str]:
         """Of the project's paths."""
@@ -63,11 +71,25 @@ class Gate:
         hidden = tuple(f"{path.relative_to(root)}/" for path in masked if path.is_relative_to(root))
         return [path for path in paths if not f"{path}/".startswith(hidden)]
 
-    def in_scope(self, path: Path) -> bool:
-        root = self._sandbox.project.root
-        if not self._scope or not path.is_relative_to(root) or path.is_relative_to(self._sandbox.folder):
-            return True
-        return bool(matching(self._scope, [str(path.relative_to(root))]))
+    def objection(self, name: str) -> str | None:
+        """To changing this path, which is from the project's top."""
+        if self._scope and not matching(self._scope, [name]):
+            return f"is outside the scope of this run, which is {listed(as_typed(self._scope))}"
+        return self._fence(name)
+
+    def tool(self, name: str, detail: str, destructive: bool = False) -> None:
+        """A tool that acts outside the sandbox is judged like a command of its name."""
+        self.grants.refresh()
+        command = Command([name], ".")
+        if rule := self._rules.denying(command):
+            raise RefusedError(f"Refused: {name} is forbidden by {rule}.")
+        risk = ("is marked as destructive", name) if destructive and not self._rules.allows(command) else None
+        if question := self._rules.asking(command) or risk:
+            self._ask(f"Call {name}, which {question[0]}", question[1], detail)
+
+    def confirm(self, name: str, subject: str, why: str) -> None:
+        if not self._rules.approves(name):
+            self._ask(f"Call {name} {subject}".strip() + f", which {why}", name)
 
     def replacing(self, path: Path, name: str) -> None:
         """Judged like `> FILE`."""
@@ -92,6 +114,11 @@ class Gate:
                 self._ask(f"Run `{_brief(command)}`, which {question[0]}", question[1], line)
         return None
 
+    def _objection_to(self, path: Path) -> str | None:
+        root = self._sandbox.project.root
+        is_the_projects = path.is_relative_to(root) and not path.is_relative_to(self._sandbox.folder)
+        return self.objection(str(path.relative_to(root))) if is_the_projects else None
+
     def _discarding(self, command: Command, folder: Path) -> tuple[str, str] | None:
         if not self._irreplaceable:
             return None
@@ -113,13 +140,14 @@ class Gate:
             raise RefusedError(f"Not run: {one_line(decode(complaint.stderr), 400)}")
         if self._rules.config.deny or self._rules.config.default == "deny":
             raise RefusedError("Refused: hames can't parse this line, so its deny rules can't judge it. Simplify it.")
-        if not self._rules.approves_everything:
+        if not self._rules.approves("*"):
             self._ask(f"Run `{one_line(line, 200)}`, which hames can't parse", "*", line)
 
     def _ask(self, what: str, rule: str, line: str = "") -> None:
         allow_with = f"--allow {shlex.quote(rule)}"
         if not self._approvals.ask(what, allow_with, line):
-            raise RefusedError(f"Refused, for want of approval: {what}. Nothing was done.{advice(allow_with)}")
+            advice = self._approvals.advice(allow_with)
+            raise RefusedError(f"Refused, for want of approval: {what}. Nothing was done.{advice}")
 
 
 def _brief(command: Command) -> str:

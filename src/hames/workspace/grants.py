@@ -14,10 +14,6 @@ from hames.workspace.approvals import Approvals
 from hames.workspace.sandbox import Sandbox
 
 
-def advice(allow_with: str) -> str:
-    return f" Only the user can allow it, with {allow_with}." if allow_with else ""
-
-
 class Grants:
     def __init__(
         self,
@@ -38,7 +34,7 @@ class Grants:
             self._tell(f"{path} {denial.reason}.", denial.allow_with)
             return False
         what = f"{'Write to' if write else 'Read'} {denial.place}, which {denial.reason}"
-        if granted := self.approvals.ask(what, denial.allow_with):
+        if granted := self.approvals.ask(what, denial.allow_with, lasts=True):
             self._sandbox.boundary.grant(denial.place, "write" if write else "read")
         return granted
 
@@ -58,14 +54,13 @@ class Grants:
                 hosts.setdefault(grant, []).append(host)
         for grant, names in hosts.items():
             what = f"the package registries ({listed(names)})" if grant == REGISTRIES else grant
-            answers.append(self._network(what, f"--allow-host {shlex.quote(grant)}", SandboxConfig(hosts=[grant])))
-        for port in dict.fromkeys(ports):
-            what = f"port {port} on this machine"
-            answers.append(self._network(what, f"--allow-port {port}", SandboxConfig(ports=[port])))
+            answers.append(self.host(grant, what))
+        answers += map(self.port, dict.fromkeys(ports))
         locate = sandbox.backend.outside_path
         for path, write, denial in denials.refused_paths(command, output, failed, folder, sandbox.boundary, locate):
             name = os.path.relpath(path, folder) if path.is_relative_to(folder) else path
             answers.append((f"{name} {denial.reason}", denial.allow_with, self.path(path, write, denial)))
+        advice = self.approvals.advice
         notes = [
             f"Sandbox: {what}." + (" It has now been granted: run the command again." if granted else advice(flag))
             for what, flag, granted in answers
@@ -74,8 +69,15 @@ class Grants:
             notes = ["Sandbox: the only way out is the proxy in $HTTPS_PROXY, to hosts that the user has granted."]
         return [clean(note) for note in notes], any(granted for _, _, granted in answers)
 
+    def host(self, pattern: str, what: str = "") -> tuple[str, str, bool]:
+        """What was refused, the flag for it, and whether it has now been granted."""
+        return self._network(what or pattern, f"--allow-host {shlex.quote(pattern)}", SandboxConfig(hosts=[pattern]))
+
+    def port(self, port: int) -> tuple[str, str, bool]:
+        return self._network(f"port {port} on this machine", f"--allow-port {port}", SandboxConfig(ports=[port]))
+
     def _network(self, what: str, flag: str, grant: SandboxConfig) -> tuple[str, str, bool]:
-        if granted := self.approvals.ask(f"Connect to {what}", flag):
+        if granted := self.approvals.ask(f"Connect to {what}", flag, lasts=True):
             self._sandbox.grant(grant, self._sandbox.project.root)
         return f"a connection to {what} was refused", flag, granted
 

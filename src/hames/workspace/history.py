@@ -70,24 +70,30 @@ class History:
 
 
 class Journal:
-    """Keeps one run's entry. It is saved before the run can touch anything, so that a killed run can be undone."""
+    """Keeps one run's entry. It is saved before the run can touch anything, so that a killed run can be undone.
 
-    def __init__(self, history: History, session: str, run: str, task: str) -> None:
+    A child has no `history`, since it is undone with its parent's run.
+    """
+
+    def __init__(self, history: History | None, session: str, run: str, task: str) -> None:
         self.entry: Entry | None = None
         self._history = history
         self._session, self._run, self._task = session, run, task
 
     def open(self, now: State, continues: bool) -> None:
-        last = self._history.entries(self._session)[-1:] if continues else []
+        last = self._history.entries(self._session)[-1:] if continues and self._history else []
         if last and last[0].after and not last[0].undone and _same_tree(last[0].after, now):
             self.entry = msgspec.structs.replace(last[0], after=None)
         else:
             self.entry = Entry(UNDO_VERSION, self._session, self._run, one_line(self._task, 200), time.time(), now)
-        self._history.save(self.entry)
+        if self._history:
+            self._history.save(self.entry)
 
     def close(self, now: State) -> None:
         assert self.entry
         self.entry.after = now
+        if not self._history:
+            return
         if _same_tree(self.entry.before, now) and self.entry.before.folders == now.folders:
             self._history.forget(self.entry)
         else:

@@ -10,10 +10,11 @@ import threading
 import time
 from collections.abc import Callable
 
+from hames.core.deadline import Stop
 from hames.core.events import StillRunning
 from hames.workspace.capture import Capture
 
-DRAIN_SECONDS = 0.1
+DRAIN_SECONDS = POLL_SECONDS = 0.1
 PROGRESS_SECONDS = 5
 KILLED = 137
 
@@ -46,16 +47,22 @@ class Job:
             threading.Thread(target=self._follow, daemon=True).start()
 
     def wait(
-        self, seconds: float, on_progress: Callable[[StillRunning], None] | None = None, max_bytes: float = math.inf
+        self,
+        seconds: float,
+        on_progress: Callable[[StillRunning], None] | None = None,
+        stop: Stop | None = None,
+        max_bytes: float = math.inf,
     ) -> None:
-        """Until the shell exits, the time is up or the output passes `max_bytes`."""
+        """Until the shell exits, the time is up, the run is stopped or the output passes `max_bytes`."""
         started = reported = time.monotonic()
         while (now := time.monotonic()) < started + seconds and self.capture.size <= max_bytes:
+            if stop and stop.requested.is_set():
+                return
             if on_progress and now >= reported + PROGRESS_SECONDS:
                 on_progress(StillRunning(now - started, self.capture.last_line()))
                 reported = now
             sources = [self._control.fileno()] + ([] if self._output is None else [self._output])
-            ready = _readable(sources, min(1, started + seconds - now))
+            ready = _readable(sources, min(POLL_SECONDS, started + seconds - now))
             if self._output in ready:
                 self._read()
             if self._control.fileno() in ready:

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from hames.config.paths import config_file
-from hames.config.policy_files import policy_paths
+from hames.config.policy_files import policy_paths, scripts_run_outside
 from hames.config.schema import Config, SandboxConfig
 from hames.config.seats import key_variables
 from hames.core.files import locked, private_folder, remove_folder, try_lock
@@ -27,6 +27,7 @@ class Sandbox:
     def __init__(self, project: Project, state: Path, config: Config, read_only: bool, secrets: Secrets) -> None:
         self.project = project
         self.secrets = secrets
+        self.lent: list[Path] = []
         self.network = Network(project.root)
         with ThreadPoolExecutor(1) as beside:  # the probe and git are both waits for a process
             probe = beside.submit(choose_backend, config.sandbox.backend, project.root)
@@ -49,6 +50,11 @@ class Sandbox:
     def reach_programs(self, commands: Iterable[str]) -> None:
         self.boundary.add(layout.named_programs(self.project.root, commands), "read")
 
+    def lend(self, folder: Path) -> None:
+        """Makes a folder readable even inside a secret one, as ~/.claude/skills is."""
+        self.lent.append(folder)
+        self.boundary.grant(folder, "read")
+
     def grant(self, grants: SandboxConfig, folder: Path) -> None:
         """Paths are from `folder`. Each is resolved once, so that a link swapped in later leads nowhere new."""
         self.network.hosts.update(host.lower() for host in grants.hosts)
@@ -60,15 +66,17 @@ class Sandbox:
                     self._applied.add((access, str(path)))
                     self.boundary.grant(path, "write" if access == "write" else "read")
 
-    def read_like(self, other: "Sandbox") -> None:
-        """Sees what the other does, apart from its private folders, and has no way out."""
+    def read_like(self, other: "Sandbox", online: bool) -> None:
+        """Sees what the other does, apart from its private folders. If `online`, it has the same ways out."""
         private = (other.folder.parent.parent, self.project.root)
-        zones = other.boundary.zones.items()
+        zones = list(other.boundary.zones.items())
         seen = [path for path, access in zones if access != "hidden" and not any(map(path.is_relative_to, private))]
         self.boundary.add([path for path in seen if self.boundary.access(path) is None], "read")
+        for folder in other.lent:
+            self.lend(folder)
         self.environment = other.environment
-        self.network.hosts.clear()
-        self.network.ports.clear()
+        self.network.hosts = set(other.network.hosts if online else ())
+        self.network.ports = set(other.network.ports if online else ())
 
     def variables(self) -> dict[str, str]:
         if not self.confines:
@@ -112,7 +120,7 @@ class Sandbox:
         boundary.add(layout.SYSTEM_SECRETS, "hidden")
         boundary.hide_our_own(state, config_file().parent)
         boundary.add([private_folder(self.backend.temp), self._caches], "write")
-        policy = [config_file(), *policy_paths(self.project, config.trust.files)]
+        policy = [config_file(), *policy_paths(self.project, config.trust.files), *scripts_run_outside(config, root)]
         boundary.sealed.update(Path(os.path.realpath(path)) for path in (*git.sealed, *policy))
         for name, value in git.settings:
             self.secrets.add_setting("", f"{name} {value}")

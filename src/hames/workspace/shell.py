@@ -1,10 +1,12 @@
 """Runs commands through the session's supervisor, which lives in the sandbox."""
 
 import contextlib
+import errno
 import marshal
 import os
 import socket
 import subprocess
+import threading
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,13 +14,14 @@ from hames.core.files import private_folder
 from hames.core.outcome import Ending
 from hames.core.programs import bare_python, host_program
 from hames.core.text import decode, one_line
+from hames.guard.denials import listening_ports
 from hames.guard.environment import proxy_variables
 from hames.workspace.background import Background
 from hames.workspace.capture import Capture
 from hames.workspace.job import Job
 from hames.workspace.sandbox import SUPERVISOR, Sandbox
 
-START, READY, LISTEN, NAMESPACE = b"S", b"R", b"L", b"N"
+START, READY, LISTEN, SOCKET, NAMESPACE = b"S", b"R", b"L", b"C", b"N"
 PREPARATION_SECONDS = 60
 
 
@@ -32,6 +35,9 @@ class Shell:
         self._supervisor: subprocess.Popen[bytes] | None = None
         self._stamp: object = None
         self._ports: set[int] = set()
+        self._proxy_port = 0
+        self._on_channel = threading.Lock()
+        self.published: set[int] = set()
         sandbox.boundary.add([private_folder(outputs)], "read")
         self._launching = Background(self._first_launch)
         self._launching.start()
@@ -44,6 +50,23 @@ class Shell:
         self.wait_until_ready()
         self._keep_current()
         return self._start(command, folder, output_limit, variables or {})
+
+    def listening(self) -> set[int]:
+        """The ports of commands' servers that nothing outside can reach as they are."""
+        if not self.sandbox.backend.has_own_network:
+            return set()
+        with self.start("cat /proc/net/tcp*", Path("/"), 2**20) as job:
+            job.wait(PREPARATION_SECONDS)
+            return listening_ports(job.capture.text()) - self._ports - {self._proxy_port}
+
+    def publish(self, port: int) -> None:
+        """Relays this port of the machine's loopback to the same one in the sandbox."""
+        self.wait_until_ready()
+        if self.sandbox.backend.has_own_network and port not in self.published:
+            if port in self.sandbox.network.ports:
+                raise OSError(errno.EADDRINUSE, "it is granted in the other direction")
+            self.sandbox.network.relay(socket.create_server(("127.0.0.1", port)), lambda: self._connect_inside(port))
+            self.published.add(port)
 
     def close(self) -> None:
         """Ends every process that a command left behind."""
@@ -58,7 +81,7 @@ class Shell:
         request = marshal.dumps(([self.program, "-c", command], str(folder), environment))
         output, write_end = os.pipe()
         control, far_end = socket.socketpair()
-        with far_end:
+        with far_end, self._on_channel:
             socket.send_fds(self._channel, [START + bytes(2)], [write_end, far_end.fileno()])
         os.close(write_end)
         control.sendall(len(request).to_bytes(4, "big") + request)
@@ -107,7 +130,8 @@ class Shell:
             )
         self._ask(READY)  # which keeps the launcher's failure apart from a command's
         if proxy := self._listen(0) if sandbox.backend.has_own_network else proxy:
-            self.environment |= proxy_variables(proxy.getsockname()[1])
+            self._proxy_port = proxy.getsockname()[1]
+            self.environment |= proxy_variables(self._proxy_port)
             network.serve_proxy(proxy)
         self._relay_ports()
 
@@ -120,13 +144,24 @@ class Shell:
                 self._notice(f"Port {port} can't be granted: it is below 1024, or a command is listening on it.")
         self._ports = set(network.ports)
 
+    def _connect_inside(self, port: int) -> socket.socket:
+        """A server on `localhost` may have taken either address."""
+        for family, address in ((socket.AF_INET, "127.0.0.1"), (socket.AF_INET6, "::1")):
+            with contextlib.suppress(Ending):
+                if (descriptor := self._ask(SOCKET, family)) is not None:
+                    inside = socket.socket(fileno=descriptor)
+                    if not inside.connect_ex((address, port)):
+                        return inside
+                    inside.close()
+        raise ConnectionRefusedError
+
     def _listen(self, port: int) -> socket.socket | None:
         descriptor = self._ask(LISTEN, port)
         return None if descriptor is None else socket.socket(fileno=descriptor)
 
     def _ask(self, what: bytes, number: int = 0) -> int | None:
         """A descriptor from inside the sandbox."""
-        with contextlib.suppress(ConnectionError):
+        with contextlib.suppress(ConnectionError), self._on_channel:
             self._channel.sendall(what + number.to_bytes(2, "big"))
             answer, descriptors, _, _ = socket.recv_fds(self._channel, 1, 1)
             if answer:
@@ -136,6 +171,7 @@ class Shell:
 
     def _stop(self) -> None:
         self.sandbox.network.close()
+        self.published.clear()
         if self._supervisor:
             self._channel.close()
             with contextlib.suppress(subprocess.TimeoutExpired):  # one that runs as another user can't be killed

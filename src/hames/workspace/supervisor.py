@@ -3,7 +3,7 @@
 It runs as a script in a bare interpreter, so it imports nothing of ours and little else.
 For each command, hames sends two descriptors down stdin: the output pipe and a control socket. On the socket come
 the request, then back the process id and the exit code. Closing it early kills the command.
-It lives inside the sandbox, so hames can also ask it for a listening socket there, and for its mount namespace.
+It lives inside the sandbox, so hames can also ask it for a socket there, and for its mount namespace.
 """
 
 import marshal
@@ -14,7 +14,7 @@ import socket
 import sys
 
 PR_SET_DUMPABLE, PR_SET_CHILD_SUBREAPER = 4, 36
-START, LISTEN, NAMESPACE = b"S", b"L", b"N"  # each followed by two bytes, which only LISTEN uses
+START, LISTEN, SOCKET, NAMESPACE = b"S", b"L", b"C", b"N"  # each followed by two bytes: a port, or an address family
 IGNORED_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE, signal.SIGXFSZ)
 CANNOT_START = 126
 
@@ -90,6 +90,8 @@ def hand_over(hames: socket.socket, message: bytes) -> None:
     try:
         if message[:1] == LISTEN:
             descriptors = [socket.create_server(("127.0.0.1", int.from_bytes(message[1:], "big"))).detach()]
+        elif message[:1] == SOCKET:
+            descriptors = [socket.socket(int.from_bytes(message[1:], "big")).detach()]
         elif message[:1] == NAMESPACE:
             descriptors = [os.open("/proc/self/ns/mnt", os.O_RDONLY)]
     except OSError:

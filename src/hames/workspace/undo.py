@@ -4,7 +4,7 @@ import time
 
 from hames.core.errors import HamesError
 from hames.core.text import listed
-from hames.workspace.history import Entry, History, Undone
+from hames.workspace.history import Entry, History, Undone, alone_with
 from hames.workspace.restore import Restoration
 from hames.workspace.snapshots import Snapshots
 
@@ -45,6 +45,19 @@ class Reversal:
         self.plan.apply()
         entry.undone = None if self._redo else Undone(time.time(), self._now, list(self.plan.steps))
         self._history.save(entry)
+
+
+def reverse(
+    history: History, snapshots: Snapshots, session: str, redo: bool, force: bool, preview: bool
+) -> tuple[Reversal, str | None]:
+    """With the patch, for a preview."""
+    with history.sharing("in-use"), alone_with(history.folder / "writing") as alone:
+        if not alone:
+            raise HamesError("project_busy", "A run is writing in this project. Undo when it has ended.")
+        reversal = Reversal(history, snapshots, session, redo)
+        if not preview:
+            reversal.carry_out(force)
+        return reversal, reversal.plan.patch() if preview else None
 
 
 def _choose(history: History, session: str, redo: bool) -> Entry:

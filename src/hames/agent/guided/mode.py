@@ -7,7 +7,6 @@ back, and the conversation is rewound to the question. That also keeps the promp
 import contextlib
 import os
 import re
-from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -18,15 +17,12 @@ from hames.agent.guided.relevance import View
 from hames.agent.guided.turn import Offer, Turn
 from hames.agent.prompt import describe_failure, prompt
 from hames.core.brief import Brief
-from hames.core.events import CheckFinished, Prefix, Reply, Rewound, Shape, ToolCall, ToolResult, UserMessage
+from hames.core.events import CheckFinished, Reply, Rewound, Shape, ToolCall, ToolResult, UserMessage
 from hames.core.files import read_real, real_folder, write_atomically
 from hames.core.outcome import Ending
 from hames.core.project import Project
 from hames.core.seat import Seat
 from hames.sessions.session import Session
-from hames.tools.base import Tool
-from hames.tools.read import READ
-from hames.tools.write import WRITE
 from hames.workspace.changes import Changes
 from hames.workspace.gate import Gate
 
@@ -36,7 +32,6 @@ REMOVAL = re.compile(r"\b(remove|delete|drop|rename|replace)\b", re.I)
 
 
 class GuidedMode:
-    tools: Sequence[Tool] = (READ, WRITE)
     claims_allowed = 10
     checks_first = True
 
@@ -62,13 +57,10 @@ class GuidedMode:
         self._undo: tuple[str, bytes | None] | None = None
         self._ends_at_pass = False
 
-    def prefix(self, instructions: str) -> Prefix:
-        return Prefix(prompt("guided_system") + instructions, [])
-
     def opening(self, failures: list[CheckFinished]) -> UserMessage:
         self._ends_at_pass = bool(failures)
         self._question_at = len(self._session.conversation.messages)
-        return UserMessage(self._ask(failures), "user")
+        return UserMessage(self._ask(failures), "user", words=self._task)
 
     def shape(self) -> Shape:
         retrying = self._turn_at == len(self._session.conversation.messages)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from hames.core.events import Json, Message, Reply, StopReason, TextDelta, ToolCall, ToolResult
+from hames.core.events import Image, Json, Message, Reply, StopReason, TextDelta, ToolCall, ToolResult
 from hames.core.seat import Seat
 from hames.models.errors import ProviderError, stream_error
 from hames.models.request import Request
@@ -64,12 +64,20 @@ def _messages(seat: Seat, messages: Sequence[Message]) -> Iterator[Json]:
             elif isinstance(message, ToolResult):
                 yield {"role": "tool", "tool_call_id": message.call_id, "content": message.text or base.NO_OUTPUT}
                 if message.image and seat.images:
-                    url = f"data:{message.image.media_type};base64,{message.image.base64}"
-                    images.append({"type": "image_url", "image_url": {"url": url}})
+                    images.append(_image(message.image))
+            elif message.images and seat.images:
+                yield {
+                    "role": "user",
+                    "content": [{"type": "text", "text": message.text}, *map(_image, message.images)],
+                }
             else:
                 yield {"role": "user", "content": message.text}
         if images:  # a tool message can't hold one, and nothing may come between two results
             yield {"role": "user", "content": images}
+
+
+def _image(image: Image) -> Json:
+    return {"type": "image_url", "image_url": {"url": image.url}}
 
 
 def _assistant(seat: Seat, reply: Reply) -> Json:
@@ -134,7 +142,7 @@ class Reader:
         stop = "refusal" if "refusal" in message else STOP_REASONS.get(self._finish_reason, "end")
         usage = base.openai_usage(self._usage, "prompt", "completion")
         cost = base.reported_cost(self._seat, self._usage)
-        return Reply(text, calls, stop, "chat", self._seat.model, [message], usage, cost)
+        return Reply(text, calls, stop, self._seat.wire, self._seat.model, [message], usage, cost)
 
 
 def _merge_details(details: list[Json], fragments: list[Json]) -> None:

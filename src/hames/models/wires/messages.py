@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from hames.core.events import Json, Message, Reply, StopReason, TextDelta, ToolCall, ToolResult
+from hames.core.events import Image, Json, Message, Reply, StopReason, TextDelta, ToolCall, ToolResult
 from hames.core.seat import Seat
 from hames.core.usage import Usage
 from hames.models.errors import stream_error
@@ -58,13 +58,18 @@ def _messages(seat: Seat, messages: Sequence[Message]) -> Iterator[Json]:
             elif isinstance(message, Reply):
                 yield {"role": "assistant", "content": base.native_form(message, seat) or _foreign_blocks(message)}
             else:
-                yield {"role": "user", "content": [_text(message.text)]}
+                images = map(_image, message.images if seat.images else ())
+                yield {"role": "user", "content": [*images, _text(message.text)]}
         if results:
             yield {"role": "user", "content": results}
 
 
 def _text(text: str) -> Json:
     return {"type": "text", "text": text}
+
+
+def _image(image: Image) -> Json:
+    return {"type": "image", "source": {"type": "base64", "media_type": image.media_type, "data": image.base64}}
 
 
 def _foreign_blocks(reply: Reply) -> list[Json]:
@@ -77,8 +82,7 @@ def _result(seat: Seat, result: ToolResult) -> Json:
     text = result.text or base.NO_OUTPUT
     block: Json = {"type": "tool_result", "tool_use_id": result.call_id, "content": text}
     if result.image and seat.images:
-        source = {"type": "base64", "media_type": result.image.media_type, "data": result.image.base64}
-        block["content"] = [_text(text), {"type": "image", "source": source}]
+        block["content"] = [_text(text), _image(result.image)]
     return block | ({"is_error": True} if result.failed else {})
 
 

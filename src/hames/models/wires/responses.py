@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from hames.core.events import Json, Message, Reply, StopReason, TextDelta, ToolCall, ToolResult
+from hames.core.events import Image, Json, Message, Reply, StopReason, TextDelta, ToolCall, ToolResult
 from hames.core.seat import Seat
 from hames.models.errors import stream_error
 from hames.models.request import Request
@@ -53,9 +53,10 @@ def _items(seat: Seat, messages: Sequence[Message]) -> Iterator[Json]:
         if isinstance(message, Reply):
             yield from base.native_form(message, seat) or _foreign_items(message)
         elif isinstance(message, ToolResult):
-            yield {"type": "function_call_output", "call_id": message.call_id, "output": _output(seat, message)}
+            output = _content(seat, message.text or base.NO_OUTPUT, [message.image] if message.image else [])
+            yield {"type": "function_call_output", "call_id": message.call_id, "output": output}
         else:
-            yield {"role": "user", "content": message.text}
+            yield {"role": "user", "content": _content(seat, message.text, message.images)}
 
 
 def _foreign_items(reply: Reply) -> Iterator[Json]:
@@ -66,11 +67,11 @@ def _foreign_items(reply: Reply) -> Iterator[Json]:
         yield {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": arguments}
 
 
-def _output(seat: Seat, result: ToolResult) -> str | list[Json]:
-    if not (result.image and seat.images):
-        return result.text or base.NO_OUTPUT
-    url = f"data:{result.image.media_type};base64,{result.image.base64}"
-    return [{"type": "input_text", "text": result.text}, {"type": "input_image", "image_url": url, "detail": "auto"}]
+def _content(seat: Seat, text: str, images: list[Image]) -> str | list[Json]:
+    if not (images and seat.images):
+        return text
+    parts = [{"type": "input_image", "image_url": image.url, "detail": "auto"} for image in images]
+    return [{"type": "input_text", "text": text}, *parts]
 
 
 class Reader:

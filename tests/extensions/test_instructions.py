@@ -2,14 +2,15 @@ import json
 
 import pytest
 
-from hames.agent.prompt import instructions
 from hames.core.project import Project
+from hames.extensions.instructions import Instructions
 from tests.support import DONE
 
 
 def load(pit, start=".", limit=1000):
     notices = []
-    return instructions(Project.around(pit.root / start), pit.home, limit, notices.append, lambda path: True), notices
+    instructions = Instructions(Project.around(pit.root / start), limit, notices.append, lambda path: True)
+    return "".join(f"\n\n{section.headed}" for section in instructions.at_start(pit.home)), notices
 
 
 def test_the_default_prefix_is_small(pit, server, wire):

@@ -1,0 +1,108 @@
+import getpass
+import sys
+from pathlib import Path
+
+import click
+import msgspec
+
+from hames.cli.output import json_option, print_json, write_line
+from hames.cli.run import piped_input
+from hames.config.paths import state_folder
+from hames.core.project import Project
+from hames.core.text import clip, count, one_line
+from hames.sessions import inbox
+from hames.sessions.catalogue import Overview, find_anywhere, is_open, newest_first, overview, transcript
+from hames.sessions.log import read_events
+from hames.sessions.session import folder_of
+
+SHOWN_CHARACTERS = {"result": 600, "call": 300}
+
+
+@click.group(no_args_is_help=False)
+def sessions() -> None:
+    """List sessions, read one, or send it a message.
+
+    \b
+      hames sessions list
+      hames sessions show 3f2a
+      hames sessions send 3f2a "main has moved; rebase first"
+    """
+
+
+@sessions.command("list")
+@click.option("--all", "everywhere", is_flag=True, help="Of every project.")
+@click.option("--limit", metavar="N", type=click.IntRange(1), default=20, show_default=True, help="At most this many.")
+@json_option
+def list_sessions(everywhere: bool, limit: int, as_json: bool) -> int:
+    """List this project's sessions, the latest first.
+
+    \b
+      hames sessions list --all
+    """
+    own = folder_of(state_folder(), Project.around(Path()))
+    logs = newest_first(own.parent.glob("*/*.jsonl") if everywhere else own.glob("*.jsonl"))
+    found = [overview(log) for log in logs[:limit]]
+    if as_json:
+        print_json({"sessions": found, "total": len(logs)})
+        return 0
+    for one in found:
+        write_line(sys.stdout, overview_line(one) + f"  ({one.project})" * everywhere)
+    if len(logs) > limit:
+        write_line(sys.stdout, f"… and {len(logs) - limit:,} more; see --limit")
+    if not logs:
+        write_line(sys.stdout, "There is no session here. Start one with `hames`, or look everywhere with --all.")
+    return 0
+
+
+@sessions.command()
+@click.argument("session")
+@click.option("--full", is_flag=True, help="Don't shorten calls and results.")
+@json_option
+def show(session: str, full: bool, as_json: bool) -> int:
+    """Print a session's whole conversation, whatever has been compacted. A child's id works too.
+
+    \b
+      hames sessions show 3f2a --full | less
+    """
+    log = find_anywhere(state_folder(), session, with_children=True)
+    if as_json:
+        records = list(read_events(log))
+        whole = {"events": [one for one in records if one], "damaged": records.count(None)}
+        print_json(msgspec.to_builtins(overview(log)) | whole)
+        return 0
+    write_line(sys.stdout, overview_line(overview(log)), bold=True)
+    for speaker, text in transcript(log):
+        shown = text if full else clip(text, SHOWN_CHARACTERS.get(speaker, 10_000))
+        write_line(sys.stdout, f"{speaker:8} " + shown.rstrip().replace("\n", "\n" + " " * 9))
+    return 0
+
+
+@sessions.command()
+@click.argument("session")
+@click.argument("text", default="")
+@click.option("--from", "sender", metavar="NAME", help="Who it is from.  [default: your login name]")
+@json_option
+def send(session: str, text: str, sender: str | None, as_json: bool) -> int:
+    """Send a session a message. It is marked with its sender, and has no authority.
+
+    With no TEXT, piped input is sent.
+
+    \b
+      hames sessions send 3f2a "the API key format changed" --from backend
+    """
+    log = find_anywhere(state_folder(), session, with_children=False)
+    inbox.send(log, sender or f"{getpass.getuser()}, at the command line", text or piped_input())
+    is_running = is_open(log)
+    if as_json:
+        print_json({"session": log.stem, "open": is_running})
+    else:
+        write_line(sys.stdout, f"Session {log.stem} reads it {'at its next step' if is_running else 'when resumed'}.")
+    return 0
+
+
+def overview_line(one: Overview) -> str:
+    state = "open" if one.open else one.state or ("unfinished" if one.runs else "no run")
+    cost = "" if one.cost_usd is None else f"${one.cost_usd:.2f}" + "+" * bool(one.unpriced_requests)
+    mail = f"[{count(one.waiting_messages, 'message')}] " * bool(one.waiting_messages)
+    when = f"{one.updated.astimezone():%m-%d %H:%M}"
+    return f"{one.session}  {when}  {state:10} {cost:>7}  {mail}{one_line(one.task or '', 32)}"

@@ -1,0 +1,40 @@
+"""What a person answered "always" to in a project, kept as the flags that say the same."""
+
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from hames.core.errors import UsageError, refuse_newer
+from hames.core.files import locked, private_folder, write_atomically
+from hames.core.project import Project
+
+STANDING_VERSION = 1
+
+
+class Record(Struct):
+    version: int
+    flags: list[str]
+
+
+class Standing:
+    def __init__(self, state: Path, project: Project) -> None:
+        self._path = state / "trust" / f"{project.key}-always.json"
+
+    def flags(self) -> list[str]:
+        try:
+            record = msgspec.json.decode(self._path.read_bytes(), type=Record)
+        except FileNotFoundError:
+            return []
+        except (msgspec.DecodeError, ValueError):
+            raise UsageError("bad_trust", f"{self._path} is damaged. Delete it.") from None
+        refuse_newer(str(self._path), record.version, STANDING_VERSION)
+        return record.flags
+
+    def keep(self, flag: str) -> None:
+        with locked(private_folder(self._path.parent) / "lock"):
+            record = Record(STANDING_VERSION, list(dict.fromkeys([*self.flags(), flag])))
+            write_atomically(self._path, msgspec.json.encode(record), mode=0o600)
+
+    def revoke(self) -> None:
+        self._path.unlink(missing_ok=True)

@@ -1,0 +1,129 @@
+"""A session's hooks: which of them an event reaches, and what they decide together."""
+
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+
+from msgspec import Struct
+
+from hames.config.schema import HookGroup
+from hames.core.deadline import Deadline
+from hames.core.events import HookRan, Json
+from hames.core.globs import FILES, changed_under, with_files
+from hames.core.outcome import Ending
+from hames.core.project import Project
+from hames.core.text import clean, one_line
+from hames.sessions.session import Session
+
+GUARDED_EVENTS = ("PreToolUse", "UserPromptSubmit")
+SLOW_SECONDS = 3
+
+
+class Ruling(Struct):
+    """Empty text means that there is none."""
+
+    block: str = ""
+    broken: str = ""  # what is wrong with a guard, which blocks too
+    halt: str = ""  # the reason to end the run
+    context: str = ""
+    decision: str = ""  # allow or ask
+    updated: Json | None = None
+
+
+class Hooks:
+    def __init__(
+        self,
+        groups: Mapping[str, list[HookGroup]],
+        project: Project,
+        session: Session,
+        environment: Mapping[str, str],
+        read_only: bool,
+    ) -> None:
+        self.groups = groups
+        self.project = project
+        self.session = session
+        self.environment = environment
+        self._read_only = read_only
+        self._known_as_slow: set[str] = set()
+
+    def fire(
+        self,
+        event: str,
+        fields: Json,
+        deadline: Deadline,
+        subjects: Sequence[str] = (),
+        changed: Callable[[], list[str]] = list,
+    ) -> Ruling:
+        """A matcher is held against `subjects`. `changed` is called only if a hook is scoped to files."""
+        groups = (group for group in self.groups.get(event, ()) if _matches(group.matcher, subjects))
+        if not (hooks := list({hook.command: hook for group in groups for hook in group.hooks}.values())):
+            return Ruling()
+        from hames.extensions.hooks.answers import read_answer
+        from hames.extensions.hooks.processes import run_together
+
+        is_scoped = [bool(hook.files) or FILES in hook.command for hook in hooks]
+        paths = [path for path in changed() if event == "PreToolUse" or self._exists(path)] if any(is_scoped) else []
+        files = [changed_under(".", hook.files, paths) for hook in hooks]
+        due = [
+            (hook, names) for hook, names, scoped in zip(hooks, files, is_scoped, strict=True) if names or not scoped
+        ]
+        root = str(self.project.root)
+        jobs = [
+            (with_files(hook.command, names), self._input(event, fields, names), hook.timeout) for hook, names in due
+        ]
+        environment = {**self.environment, "CLAUDE_PROJECT_DIR": root, "HAMES_PROJECT_DIR": root}
+        together = Ruling()
+        for (hook, _), ended in zip(due, run_together(jobs, root, environment, deadline), strict=True):
+            is_guard = event in GUARDED_EVENTS if hook.guard is None else hook.guard
+            ruling, message = read_answer(event, ended, is_guard)
+            self._report(event, hook.command, ruling, message, ended.seconds, is_guard)
+            _merge(ruling, together)
+        if together.halt:
+            raise Ending("hook_blocked", f"A {event} hook ended the run: {together.halt}")
+        return together
+
+    def _exists(self, path: str) -> bool:
+        return os.path.lexists(self.project.root / path)
+
+    def _input(self, event: str, fields: Json, files: list[str]) -> Json:
+        return {
+            "session_id": self.session.id,
+            "transcript_path": clean(str(self.session.path)),
+            "cwd": clean(str(self.project.start)),
+            "hook_event_name": event,
+            "permission_mode": "plan" if self._read_only else "default",
+            **fields,
+            **({"files": list(map(clean, files))} if files else {}),
+        }
+
+    def _report(self, event: str, command: str, ruling: Ruling, message: str, seconds: float, is_guard: bool) -> None:
+        session, name = self.session, f"The {event} hook `{one_line(command, 100)}`"
+        objects = ruling.block or ruling.halt
+        session.record(
+            HookRan(event, command, "broken" if ruling.broken else "blocked" if objects else "passed", seconds)
+        )
+        if ruling.broken:
+            problem = f"{name} is broken: {ruling.broken}."
+            ruling.broken = f'{problem} A broken guard blocks. Mend it, or give it "guard": false.' * is_guard
+            session.notice(ruling.broken or problem)
+        if message:
+            session.notice(f"{name}: {message}")
+        if seconds > SLOW_SECONDS and command not in self._known_as_slow:
+            self._known_as_slow.add(command)
+            session.notice(f'{name} is slow: it took {seconds:.1f} s. Narrow its matcher, or give it "files".')
+
+
+def _matches(matcher: str, subjects: Sequence[str]) -> bool:
+    """A list of plain names has to match one whole. Anything else is searched for, as a regular expression."""
+    if matcher in ("", "*") or not subjects:
+        return True
+    if re.fullmatch(r"[\w|, -]+", matcher):
+        return not {name.lower() for name in subjects}.isdisjoint(re.split(r"[|, ]+", matcher.lower()))
+    return any(re.search(matcher.removeprefix("*"), subject) for subject in subjects)
+
+
+def _merge(one: Ruling, into: Ruling) -> None:
+    for name in ("block", "broken", "halt", "context"):
+        setattr(into, name, "\n".join(filter(None, [getattr(into, name), getattr(one, name)])))
+    into.decision = "ask" if "ask" in (into.decision, one.decision) else into.decision or one.decision
+    into.updated = into.updated if one.updated is None else (into.updated or {}) | one.updated

@@ -1,0 +1,54 @@
+"""Plain arithmetic, which needs no model."""
+
+import ast
+import decimal
+import operator
+import re
+from collections.abc import Callable
+from decimal import Decimal
+
+PLAIN = re.compile(r"(?:what is|what's|calculate)? *([\d .+*/%^()-]+?) *[=?]*", re.I | re.A)
+DATE_OR_RANGE = re.compile(r"\d+(-\d+)+|\d+/\d+/\d+")  # such as a reply that names lines or options
+MAX_CHARACTERS = 200
+DIGITS = 40
+OPERATORS: dict[type, Callable[[Decimal, Decimal], Decimal]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: operator.pow,
+    ast.FloorDiv: lambda left, right: (left / right).to_integral_value(decimal.ROUND_FLOOR),
+    ast.Mod: lambda left, right: (left % right + right) % right,
+}
+
+
+def calculate(text: str) -> str | None:
+    """None for anything that might be meant otherwise, a bare number included."""
+    text = text.strip().replace("\N{MULTIPLICATION SIGN}", "*").replace("\N{DIVISION SIGN}", "/")
+    if len(text) > MAX_CHARACTERS or DATE_OR_RANGE.fullmatch(text) or not (found := PLAIN.fullmatch(text)):
+        return None
+    source = found[1].strip().replace("^", "**")
+    try:
+        tree = ast.parse(source, mode="eval").body
+        if not any(isinstance(node, ast.BinOp) for node in ast.walk(tree)):
+            return None
+        with decimal.localcontext(prec=DIGITS):
+            value = _value(tree, source).normalize()
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+    except ArithmeticError as error:
+        return "too large to work out" if isinstance(error, decimal.Overflow) else "undefined"
+    if not value.is_finite():
+        return "undefined"
+    return f"{value:zf}" if abs(value.adjusted()) < DIGITS else f"{value:e}"
+
+
+def _value(node: ast.expr, source: str) -> Decimal:
+    match node:
+        case ast.Constant(value=int() | float()):
+            return Decimal(ast.get_source_segment(source, node) or "")
+        case ast.UnaryOp(op=ast.USub() | ast.UAdd()):
+            return _value(node.operand, source) * (-1 if isinstance(node.op, ast.USub) else 1)
+        case ast.BinOp() if type(node.op) in OPERATORS:
+            return OPERATORS[type(node.op)](_value(node.left, source), _value(node.right, source))
+    raise ValueError

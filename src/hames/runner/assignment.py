@@ -1,0 +1,44 @@
+from collections.abc import Callable, Sequence
+from queue import SimpleQueue
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from hames.core.events import Image, Loaded, RunStarted
+from hames.core.role import Role
+from hames.core.seat import Seat
+from hames.plugins import Guest
+
+if TYPE_CHECKING:
+    from hames.runner.lanes import Round
+
+
+class Typed(Struct, frozen=True):
+    """A message from the user, with what a /command or /skill in it brings along."""
+
+    text: str
+    images: Sequence[Image] = ()
+    skill: Loaded | None = None
+    commands: Sequence[str] = ()  # their output goes with the text
+
+
+class Parent(Struct, frozen=True):
+    """What holds a child in. Paths are from the project's top."""
+
+    is_the_childs: Callable[[str], bool]
+    objection: Callable[[str], str | None]
+
+
+class Assignment(Struct, frozen=True, kw_only=True):
+    """A brief, and who works it."""
+
+    started: RunStarted
+    role: Role
+    seat: Seat
+    reviewer: Seat
+    typed: Typed | None  # None: go on with a task that the model already has
+    steering: SimpleQueue[Typed] | None = None
+    session_source: str | None = None  # for the first run since hames opened the session: startup or resume
+    guest: Guest | None = None
+    lane: "Round | None" = None
+    parent: Parent | None = None

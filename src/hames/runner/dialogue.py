@@ -1,0 +1,171 @@
+"""A sitting as the interactive front ends use it: many runs, and what can be done between them.
+
+One thread at a time may use it. Only `steer` and `gauge` may be called while a run is under way.
+"""
+
+import os
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from hames.agent.compaction import tokens_in
+from hames.agent.prompt import prompt
+from hames.agent.turns import Turns
+from hames.core.asking import Approver
+from hames.core.deadline import Deadline, Stop
+from hames.core.errors import HamesError
+from hames.core.events import FastPath, Image, Listener, RunStarted, UserMessage
+from hames.core.outcome import Ending, Outcome
+from hames.core.role import IMPLEMENT
+from hames.core.text import clean, clip
+from hames.guard.environment import for_servers
+from hames.ledger.meter import Totals, require_price, session_totals
+from hames.runner.arithmetic import calculate
+from hames.runner.assignment import Typed
+from hames.runner.options import Options, validate, validate_task
+from hames.runner.sitting import Sitting
+from hames.runner.workshop import Tab, Workshop, make_caller, make_compactor, output_limit
+from hames.workspace.snapshots import Snapshots
+from hames.workspace.undo import Reversal, reverse
+
+MAX_LOGGED_CHARACTERS = 2000
+
+
+class Gauge(Struct, frozen=True):
+    """`tokens` is an estimate of the next request. `totals` are the whole session's, its children included."""
+
+    seat: str
+    model: str
+    role: str
+    tokens: int
+    window: int | None
+    totals: Totals
+
+    @property
+    def cache_hit_rate(self) -> float | None:
+        usage = self.totals.usage
+        return usage.cache_read / usage.prompt if usage and usage.prompt else None
+
+
+class Dialogue(Sitting):
+    def __init__(self, options: Options, show: Listener, approver: Approver | None) -> None:
+        validate(options)
+        super().__init__(options, show, approver)
+        self._settled = Totals()
+
+    def begin(self) -> None:
+        """Comes first. Asks for trust if the project needs it, and refuses a bad seat or role. It loads no model."""
+        self.settle_trust(ask=bool(self.policy.layers.held))
+        for_servers(self.config, self.policy.project.root, self.opening.secrets)  # learns the environment's secrets
+        self.use_role(self.role_name)
+        self._count()
+
+    @property
+    def session_id(self) -> str | None:
+        """None until something has been logged."""
+        return self.opening.opened.id if self.opening.opened else None
+
+    def use_role(self, name: str) -> None:
+        role = self.opening.supplies.role(name)
+        self.current_seat = self.seat(role)
+        self.role_name = role.name
+
+    def use_seat(self, name: str) -> None:
+        self.choose_seat(name)
+        self.use_role(self.role_name)
+
+    def send(self, text: str, images: Sequence[Image] = (), stop: Stop | None = None) -> Outcome:
+        """A question must not be held to a suite that was already red, nor a plan to the goal of a build."""
+        opened, options = self.opening.opened, self.options
+        last, outcome = (opened.last_run, opened.last_outcome) if opened else (None, None)
+        was_red = bool(outcome and outcome.cause == "check_already_failing")
+        is_reading = self.opening.supplies.role(self.role_name).read_only
+        self.options = replace(options, checks=()) if is_reading else options
+        try:
+            return self.run(text, images, stop, afresh=was_red or bool(last and last.brief.role != self.role_name))
+        finally:
+            self.options = options
+            self._count()
+
+    def implement_plan(self, stop: Stop | None = None) -> Outcome:
+        """The plan is the task, so that the reviewer sees it and compaction carries it."""
+        outcome = self.opening.session.last_outcome
+        self.use_role(IMPLEMENT)
+        return self.send(f"{prompt('plan_approved')}\n\n{outcome.answer if outcome else ''}", (), stop)
+
+    def steer(self, text: str, images: Sequence[Image] = ()) -> None:
+        """The model reads it at its next step."""
+        validate_task(text, can_go_on=False)
+        self.steering.put(Typed(clean(text).strip(), images))
+
+    def take_unread(self) -> list[Typed]:
+        """What was typed ahead, and came too late for the run."""
+        return [self.steering.get() for _ in range(self.steering.qsize())]
+
+    def calculate(self, text: str) -> str | None:
+        if (answer := calculate(text)) is not None:
+            self.log_fast_path(text, answer)
+        return answer
+
+    def log_fast_path(self, text: str, answer: str) -> None:
+        shown = clip(self.opening.secrets.redact(clean(answer)), MAX_LOGGED_CHARACTERS)
+        self.opening.session.record(FastPath(clean(text), shown))
+
+    def share_command(self, command: str, exit_code: int, output: str) -> None:
+        """Tells the model of a command that the user ran."""
+        self._workshop().shell.wait_until_ready()  # by then the project's secrets are known
+        shown = clip(self.opening.secrets.redact(output), output_limit(self.current_seat))
+        text = prompt("user_ran", command=command, exit_code=exit_code, output=shown)
+        self.opening.session.record(UserMessage(text, "harness"))
+
+    def compact(self, focus: str = "", stop: Stop | None = None) -> bool:
+        """False if there is too little to compact."""
+        opened, seat, brief = self.opening.opened, self.current_seat, self.brief("", None)
+        if not opened or not opened.conversation.prefix:
+            return False
+        if brief.limits.has_budget:
+            require_price(seat, self.state)
+        shop, started = self._workshop(), RunStarted(os.urandom(6).hex(), brief, seat.name, seat.model)
+        self.tab = tab = Tab(opened.id, started, Deadline(brief.limits.seconds, stop), Turns(1))
+        can_search = self.opening.supplies.role(self.role_name).tools is None and not seat.guided
+        try:
+            caller = make_caller(shop, tab, seat, self.role_name)
+            return make_compactor(shop, tab, seat, caller, can_search).on_request(clean(focus))
+        except Ending as ending:
+            raise HamesError(ending.cause, ending.reason) from None
+        finally:
+            self._count()
+
+    def undo(self, redo: bool = False, force: bool = False) -> Reversal:
+        """Of this session's last run that changed something. The model is told with the next message."""
+        snapshots = Snapshots(self.opening.project, self.state)
+        return reverse(self.opening.history, snapshots, self.opening.session.id, redo, force, preview=False)[0]
+
+    def unreachable_ports(self) -> list[int]:
+        """Where a command's server listens inside the sandbox, and the user's browser can't get to."""
+        shop = self.opening.shops.get(False)
+        return sorted(shop.shell.listening() - shop.shell.published) if shop else []
+
+    def publish(self, port: int) -> None:
+        try:
+            (self.opening.shops.get(False) or self._workshop()).shell.publish(port)
+        except (OSError, OverflowError) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise HamesError("port_busy", f"Can't open port {port}: {cause}.") from None
+
+    def gauge(self) -> Gauge:
+        opened, seat, totals = self.opening.opened, self.current_seat, replace(self._settled)
+        if tab := self.tab:
+            totals.add(tab.totals)
+        tokens, window = tokens_in(opened.conversation) if opened else 0, self.opening.supplies.window(seat).tokens
+        return Gauge(seat.name, seat.model, self.role_name, tokens, window, totals.final())
+
+    def _workshop(self) -> Workshop:
+        brief = self.brief("", None)
+        read_only = brief.read_only or self.opening.supplies.role(self.role_name).read_only
+        return self.opening.workshop(read_only, None, [check.command for check in brief.checks])
+
+    def _count(self) -> None:
+        settled = session_totals(self.opening.ledger, self.session_id) if self.session_id else Totals()
+        self.tab, self._settled = None, settled

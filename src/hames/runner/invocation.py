@@ -1,0 +1,30 @@
+"""A message that starts with /NAME, where that is one of the user's commands or skills."""
+
+import re
+
+from hames.extensions.front_matter import Page
+from hames.extensions.library import Library
+from hames.extensions.skills import PLACEHOLDER, loaded, with_arguments
+from hames.runner.assignment import Typed
+
+SHELL = r"!`([^`\n]+)`"
+
+
+def invocable(library: Library) -> dict[str, Page]:
+    """A command in a subfolder answers to its bare name too, unless that is taken."""
+    pages = {name.rpartition(":")[2]: page for name, page in library.commands.items()}
+    pages |= library.commands | library.skills
+    return {name: page for name, page in pages.items() if page.flag("user-invocable", default=True)}
+
+
+def invoked(library: Library, typed: Typed, limit: int) -> Typed:
+    """A command's text becomes the task. A skill is loaded beside the message, and outlives it."""
+    name, arguments = [*typed.text.removeprefix("/").split(maxsplit=1), "", ""][:2]
+    if not (page := invocable(library).get(name.lower())):
+        return typed
+    commands = [with_arguments(command, arguments) for command in re.findall(SHELL, page.body)]
+    if page is library.skills.get(page.name):
+        return Typed(typed.text, typed.images, loaded(page, arguments, limit), commands)
+    text = with_arguments(page.body, arguments)
+    unplaced = "" if PLACEHOLDER.search(page.body) else arguments
+    return Typed(f"{text}\n\n{unplaced}".strip() or typed.text, typed.images, None, commands)

@@ -1,0 +1,44 @@
+"""A workshop of its own for a reviewer or a child. Nothing in it reaches further than its parent's does."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from hames.core.asking import Approver
+from hames.core.events import Listener
+from hames.extensions.hooks.firing import Hooks
+from hames.ledger.store import Ledger
+from hames.runner.workshop import Workshop
+from hames.sessions.session import Session
+from hames.workspace.approvals import Approvals
+from hames.workspace.grants import Grants
+from hames.workspace.sandbox import Sandbox
+from hames.workspace.shell import Shell
+
+
+def offshoot(
+    shop: Workshop,
+    stack: ExitStack,
+    subfolder: str,
+    show: Listener,
+    *,
+    read_only: bool = True,
+    online: bool = False,
+    fenced_off: Sequence[Path] = (),
+    approver: Approver | None = None,
+) -> Workshop:
+    session = stack.enter_context(closing(Session.create(shop.state, shop.project, show, subfolder, shop.session.id)))
+    session.secrets, theirs = shop.session.secrets, shop.shell.sandbox
+    config = replace(shop.config, sandbox=replace(shop.config.sandbox, backend=theirs.backend.name, write=[]))
+    sandbox = Sandbox(shop.project, shop.state, config, read_only or shop.read_only, session.secrets)
+    stack.enter_context(closing(sandbox))
+    sandbox.read_like(theirs, online)
+    sandbox.boundary.fence_off(fenced_off)
+    shell = stack.enter_context(closing(Shell(sandbox, session.outputs, session.notice)))
+    approvals = Approvals(approver, session.record, shop.grants.approvals.keep)
+    hooks = Hooks(shop.hooks.groups, shop.project, session, shop.hooks.environment, sandbox.boundary.read_only)
+    ledger = stack.enter_context(closing(Ledger(shop.state)))
+    grants = Grants(sandbox, approvals, lambda text: None)
+    return replace(shop, session=session, shell=shell, grants=grants, hooks=hooks, ledger=ledger)

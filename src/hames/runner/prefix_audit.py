@@ -1,0 +1,124 @@
+"""What each role sends before any work, what that costs, and what to cut."""
+
+import time
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from hames.config.paths import config_file
+from hames.core.errors import HamesError
+from hames.core.role import IMPLEMENT, Role
+from hames.core.seat import Seat
+from hames.core.text import BYTES_PER_TOKEN
+from hames.core.usage import Usage
+from hames.extensions.instructions import Instructions
+from hames.ledger.prices import rates_for
+from hames.ledger.rates import cost_of
+from hames.runner.kit import Kit
+from hames.runner.sitting import Sitting
+from hames.runner.workshop import AGENT, instruction_limit
+
+DAYS = 14
+LARGE_TOKENS = {"instructions": 500, "role": 500, "tool": 200, "guidance": 200, "plugin": 200}
+ADVICE = {
+    "instructions": "Keep only the rules that every task needs. Move the rest to a skill, or to an AGENTS.md in the "
+    "folder that it is about.",
+    "role": "Move its procedures to a skill.",
+    "tool": "Leave it out of this role's tools, give it to a lane, or have its plugin offer it on demand.",
+    "guidance": "It goes wherever its tool does, so leave the tool out of this role or offer it on demand.",
+    "plugin": "Disable the plugin where you don't need it.",
+}
+
+
+class Part(Struct, frozen=True):
+    kind: str
+    name: str
+    bytes: int
+    tokens: int
+    usd_per_day: float | None
+
+
+class RolePrefix(Struct, frozen=True):
+    role: str
+    seat: str
+    bytes: int
+    tokens: int
+    requests_per_day: float
+    usd_per_day: float | None
+    parts: list[Part]
+    advice: list[str]
+
+
+class Audit(Struct, frozen=True):
+    roles: list[RolePrefix]
+    notices: list[str]  # what was cut, skipped or refused
+
+
+def audit(sitting: Sitting, role_names: list[str] | None = None) -> Audit:
+    """Of every role, unless some are named."""
+    supplies, shops, notices, roles = sitting.opening.supplies, sitting.opening.shops, list[str](), []
+    sandbox = next(iter(shops.values())).shell.sandbox if shops else sitting.opening.sandbox(read_only=True)
+    read_only = sitting.brief("", None).read_only
+
+    def may_read(path: Path) -> bool:
+        return not sandbox.boundary.denial(path.resolve(), write=False)
+
+    for name in role_names or list(supplies.roles):
+        try:
+            role = supplies.role(name)
+        except HamesError as error:
+            if role_names:
+                raise
+            notices.append(error.message)
+            continue
+        seat = sitting.seat(role, needs_key=False)
+        kit = Kit(supplies, role, read_only=read_only or role.read_only, confines=sandbox.confines, guided=seat.guided)
+        instructions = Instructions(supplies.project, instruction_limit(seat), notices.append, may_read)
+        sections = kit.sections(instructions.at_start(config_file().parent))
+        sizes = [(kind, name, len(text.encode(errors="replace"))) for kind, name, text in sections]
+        sizes += [("tool", tool.spec.name, len(msgspec.json.encode(tool.spec))) for tool in kit.sent_tools]
+        roles.append(_priced(sitting, role, seat, sizes))
+        notices += _missing_tools(kit, seat)
+    return Audit(roles, list(dict.fromkeys([*notices, *supplies.library.full_report()])))
+
+
+def _priced(sitting: Sitting, role: Role, seat: Seat, sizes: list[tuple[str, str, int]]) -> RolePrefix:
+    requests, cached, written = _daily_use(sitting, role.name)
+    price = rates_for(seat, sitting.state).at(datetime.now(UTC), 0)
+    million = Usage(*(round(10**6 * one) for one in (requests - cached - written, cached, written)))
+
+    def daily(tokens: int) -> float | None:
+        return round(cost_of(million, price) * tokens / 10**6, 8) if price else None
+
+    tokens = [-(-size // BYTES_PER_TOKEN) for _, _, size in sizes]
+    parts = [Part(*size, number, daily(number)) for size, number in zip(sizes, tokens, strict=True)]
+    large = (part for part in parts if part.tokens > LARGE_TOKENS.get(part.kind, part.tokens))
+    advice = [
+        f"{part.name} is {part.tokens / sum(tokens):.0%} of it. {ADVICE[part.kind]}"
+        for part in sorted(large, key=lambda part: -part.tokens)
+    ]
+    total = sum(part.bytes for part in parts)
+    return RolePrefix(role.name, seat.name, total, sum(tokens), round(requests, 2), daily(sum(tokens)), parts, advice)
+
+
+def _daily_use(sitting: Sitting, role: str) -> tuple[float, float, float]:
+    """Requests a day, and how many of them read or wrote the cache. The prefix comes first, so any hit covers it."""
+    since, ledger = time.time() - DAYS * 86400, sitting.opening.ledger
+    ours = "FROM requests WHERE agent = ? AND time > ? AND status = 'ok'"
+    [(first,)] = ledger.execute(f"SELECT min(time) {ours}", [AGENT, since])
+    [counts] = ledger.execute(
+        f"SELECT count(*), total(cache_read > 0), total(cache_read = 0 AND cache_write > 0) {ours}"
+        " AND coalesce(role, ?) = ?",
+        [AGENT, since, IMPLEMENT, role],
+    )
+    days = max(1, (time.time() - first) / 86400) if first else 1
+    return counts[0] / days, counts[1] / days, counts[2] / days
+
+
+def _missing_tools(kit: Kit, seat: Seat) -> Iterator[str]:
+    named = [name for name in kit.role.tools or () if "*" not in name and not name.startswith(("!", "mcp__"))]
+    if not seat.guided and (missing := [name for name in named if not kit.has(name)]):
+        yield f"The role '{kit.role.name}' lists tools that it doesn't get here: {', '.join(missing)}"

@@ -1,0 +1,195 @@
+"""A session for as long as hames has it open. Every front end turns a message into a run here."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, nullcontext
+from queue import SimpleQueue
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from hames.agent.turns import Turns
+from hames.config import paths
+from hames.config.schema import Config, RoleConfig
+from hames.config.seats import default_seat, resolve_seat
+from hames.core.asking import Approver
+from hames.core.brief import Brief
+from hames.core.deadline import Deadline, Stop
+from hames.core.errors import UsageError
+from hames.core.events import Image, Listener, Notice, RunStarted
+from hames.core.outcome import Ending, Outcome
+from hames.core.role import IMPLEMENT, Role
+from hames.core.seat import Seat
+from hames.core.text import clean, suggestion
+from hames.ledger.meter import require_price
+from hames.plugins import Guest
+from hames.runner.assignment import Assignment, Typed
+from hames.runner.opening import Opening
+from hames.runner.options import Options, make_brief, validate_task
+from hames.runner.policy import Policy
+from hames.runner.run import Run
+from hames.runner.workshop import AGENT, Tab, Workshop, output_limit
+from hames.workspace.location import find_project
+
+if TYPE_CHECKING:
+    from hames.runner.lanes import Round
+
+
+class Sitting:
+    def __init__(self, options: Options, show: Listener, approver: Approver | None) -> None:
+        self.options = options
+        self.state = paths.state_folder()
+        self.policy = Policy(find_project(options.folder, self.state), self.state, options.trust_project)
+        self.steering: SimpleQueue[Typed] = SimpleQueue()
+        self.tab: Tab | None = None  # of the run under way
+        self._show, self._approver = show, approver
+        self._stack = ExitStack()
+        self._report_new_drift: Callable[[], None] | None = None
+        self._has_settled_trust = self._has_named_seat = False
+        self.opening = Opening(options, self.policy, self.state, show, approver, self._stack)
+        earlier = self.opening.opened.last_run if self.opening.opened else None
+        self._source: str | None = "resume" if earlier else "startup"
+        self.role_name = (options.role or (earlier.brief.role if earlier else IMPLEMENT)).strip().lower()
+        self._seat_name = options.seat  # for every role that has no seat of its own
+        self._seat_by_role = {earlier.brief.role: earlier.seat} if earlier else {}
+        if options.seat:
+            self._seat_by_role = {self.role_name: options.seat}
+        elif earlier and (earlier.brief.role == IMPLEMENT or earlier.brief.role not in self.config.roles):
+            self._seat_name = earlier.seat
+
+    @property
+    def config(self) -> Config:
+        return self.policy.layers.config
+
+    def choose_seat(self, name: str) -> None:
+        resolve_seat(self.config, clean(name))
+        self._seat_name, self._seat_by_role = name, {self.role_name: name}
+
+    def seat(self, role: Role, needs_key: bool = True) -> Seat:
+        named = self._seat_by_role.get(role.name) or self.opening.supplies.seat_of(role) or self._seat_name
+        name, why = (named, None) if named else default_seat(self.config)
+        seat = resolve_seat(self.config, clean(name), needs_key)
+        if why and not self._has_named_seat:
+            self._has_named_seat = True
+            model = f"the embedded model {seat.model}" if seat.provider == "local" else f"seat '{name}' ({seat.model})"
+            self._show(Notice(f"Using {model}: {why}."))
+        return seat
+
+    def settle_trust(self, ask: bool) -> None:
+        """Once, since the sandbox and the hooks are built from the result."""
+        if not self._has_settled_trust:
+            self._has_settled_trust = True
+            if ask and self._approver:
+                self.policy.ask_for_trust(self._approver, self._show)
+            self.policy.report_held_keys(lambda text: self._show(Notice(text)))
+
+    def run(self, task: str, images: Sequence[Image] = (), stop: Stop | None = None, afresh: bool = False) -> Outcome:
+        """A run that did not finish is taken up, with its checks and starting tree, unless this one is `afresh`."""
+        opened = self.opening.opened
+        earlier, has_task = opened.last_run if opened else None, bool(task.strip())
+        if not has_task and not earlier:
+            raise UsageError("bad_usage", "That session has no task to go on with. Give one.")
+        finished = afresh or bool(opened and opened.last_outcome and opened.last_outcome.exit_code == 0)
+        inherited = earlier.brief if earlier and not (finished and has_task) else None
+        self.settle_trust(ask=self._needs_trust(self.brief(task, inherited)))
+
+        lane, guest = self._lane(), self._guest()
+        role = self.opening.supplies.role(lane.role if lane else self.role_name, may_compare=bool(lane))
+        seat = Seat(name="", model=guest.name) if guest else self.seat(role)
+        typed = self._typed(lane.task(task) if lane else task, images, seat)
+        brief = replace(self.brief(typed.text, inherited), role=role.name, contract="" if lane else self._contract())
+        if lane and lane.has_directions:
+            brief = replace(brief, scope=[f"/{lane.folder}"], checks=[], no_check=True)
+        obstacle = _untrusted() if self._needs_trust(brief) and not role.read_only else None
+        reviewer = self._reviewer(brief, seat, guest)
+        commands = [*(check.command for check in brief.checks), *(guest.command if guest else ())]
+        shop = self.opening.workshop(brief.read_only or role.read_only, None if obstacle or guest else seat, commands)
+
+        # A kill or a damaged log can leave a task that the model has never seen.
+        must_tell = has_task or bool(self.options.scope) or not shop.session.conversation.mentions(brief.task)
+        # Taking up a run with nothing new to say is the same run, so a restart doesn't refill its budget.
+        run_id = earlier.id if earlier and not finished and not has_task else os.urandom(6).hex()
+        job = Assignment(
+            started=RunStarted(run_id, brief, seat.name, seat.model, continues=bool(earlier) and not finished),
+            role=role,
+            seat=seat,
+            reviewer=reviewer,
+            typed=replace(typed, text=brief.task) if must_tell else None,
+            steering=self.steering,
+            session_source=self._source,
+            guest=guest,
+            lane=lane,
+        )
+        self._source = None
+        return self._complete(shop, job, obstacle, stop)
+
+    def brief(self, task: str, inherited: Brief | None) -> Brief:
+        options, policy = replace(self.options, task=task), self.policy
+        return make_brief(options, self.config, policy.project, policy.layers.checks_folder, inherited)
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def _complete(self, shop: Workshop, job: Assignment, obstacle: Ending | None, stop: Stop | None) -> Outcome:
+        limits = job.started.brief.limits
+        shop.grants.approvals.start_afresh()
+        with nullcontext(True) if shop.read_only else shop.history.sharing("writing") as is_alone:
+            if not is_alone:
+                problem = "Another session is writing in this project, and its changes will count as this run's too."
+                shop.session.notice(f"{problem} To keep them apart, use --worktree.")
+            self._report_new_drift = self._report_new_drift or self.policy.report_drift(shop.session.notice, self._show)
+            self.tab = Tab(shop.session.id, job.started, Deadline(limits.seconds, stop), Turns(limits.turns))
+            return Run(shop, self.tab, job).complete(obstacle, self._report_new_drift)
+
+    def _needs_trust(self, brief: Brief) -> bool:
+        return self.policy.holds_checks and not brief.no_check and not any(check.goal for check in brief.checks)
+
+    def _typed(self, task: str, images: Sequence[Image], seat: Seat) -> Typed:
+        validate_task(task, can_go_on=True)
+        if images and not seat.images:
+            raise UsageError("no_images", f"Seat '{seat.name}' takes no images. If its model does, set images = true.")
+        typed = Typed(clean(task).strip(), images)
+        if not typed.text.startswith("/"):
+            return typed
+        from hames.runner.invocation import invoked
+
+        return invoked(self.opening.supplies.library, typed, output_limit(seat))
+
+    def _reviewer(self, brief: Brief, seat: Seat, guest: Guest | None) -> Seat:
+        config, reviewer = self.config, seat
+        if brief.review or config.review.critical:
+            named = config.roles.get("review", RoleConfig()).seat
+            reviewer = resolve_seat(config, named) if named else self.seat(Role(name="review")) if guest else seat
+        if guest and brief.limits.has_budget:
+            raise UsageError(
+                "unpriced_seat", f"A dollar limit can't be held: hames can't see what {guest.name} spends."
+            )
+        for one in (seat, reviewer) if brief.limits.has_budget else ():
+            require_price(one, self.state)
+        return reviewer
+
+    def _guest(self) -> Guest | None:
+        if (name := self.options.agent or AGENT) == AGENT:
+            return None
+        if name not in (guests := self.policy.layers.plugins.guests):
+            raise UsageError("unknown_agent", f"There is no agent '{name}'.{suggestion(name, [AGENT, *guests])}")
+        return guests[name]
+
+    def _lane(self) -> "Round | None":
+        if not self.options.lane:
+            return None
+        from hames.runner.lanes import Lanes, Round
+
+        return Round(Lanes(self.config, self.opening.project, self.state), self.options.lane)
+
+    def _contract(self) -> str:
+        if not (self.state / "lanes" / self.policy.project.key).is_dir():
+            return ""
+        from hames.runner.lanes import Lanes
+
+        return Lanes(self.config, self.policy.project, self.state).contract()
+
+
+def _untrusted() -> Ending:
+    fix = "Review them with `hames trust`, or pass --trust-project, --check or --no-check."
+    return Ending("untrusted_checks", f"This project's checks are not trusted. {fix}")

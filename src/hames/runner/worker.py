@@ -1,0 +1,58 @@
+"""Puts a run's worker together, and gives it its task."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from hames.agent.loop import Loop
+from hames.agent.mode import Mode
+from hames.config.paths import config_file
+from hames.core.events import CheckFinished
+from hames.runner.assignment import Assignment
+from hames.runner.briefing import Briefing
+from hames.runner.kit import Kit
+from hames.runner.workshop import RunContext, make_caller, make_compactor, make_instructions, make_watchers
+from hames.tools.toolbox import Toolbox
+
+
+class Worker(Protocol):
+    answer: str
+
+    def work(self) -> None:
+        """Returns at a claim of done."""
+
+
+def start_worker(
+    context: RunContext, job: Assignment, mode: Mode, failing_goals: Callable[[], list[CheckFinished]]
+) -> Worker:
+    shop, tab, session, seat = context.shop, context.tab, context.session, job.seat
+    assert context.changes
+    kit = Kit(
+        shop.supplies,
+        job.role,
+        read_only=shop.read_only,
+        confines=shop.shell.sandbox.confines,
+        guided=seat.guided,
+        is_child=bool(job.parent or job.lane),
+        lane=job.lane.config if job.lane else None,
+    )
+    toolbox = Toolbox(kit.tools, context, kit.shelf, make_watchers(context))
+    briefing = Briefing(context, job, kit, toolbox)
+    added = briefing.screen()
+    if job.guest:
+        from hames.runner.guest import GuestWorker
+
+        briefing.open(mode, [], added)
+        return GuestWorker(job.guest, context)
+
+    stored = session.conversation.prefix
+    if switched := not (stored and kit.can_keep(stored)):
+        session.record(kit.prefix(make_instructions(context).at_start(config_file().parent)))
+    caller = make_caller(shop, tab, seat, job.role.name)
+    compactor = make_compactor(shop, tab, seat, caller, kit.has("history"))
+    before_tools = context.changes.starting_tree
+    if mode.checks_first:  # guided mode rewinds, which would lose a compaction or a message in mid-run
+        compactor.before_guided_run()
+        briefing.open(mode, failing_goals(), added)
+        return Loop(session, mode, caller, toolbox, tab.turns, None, before_tools)
+    briefing.open(mode, [] if job.typed or switched or not session.conversation.messages else None, added)
+    return Loop(session, mode, caller, toolbox, tab.turns, compactor, before_tools, briefing.take_news)
