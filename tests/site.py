@@ -10,6 +10,7 @@ class Site(ThreadingHTTPServer):
     def __init__(self, host="127.0.0.2"):
         super().__init__((host, 0), Handler)
         self.pages = {"/": b"hello from outside"}
+        self.redirects = {}
         self.visits = []
         self.port = self.server_address[1]
         self.host = f"{host}:{self.port}"
@@ -31,7 +32,10 @@ class Site(ThreadingHTTPServer):
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         page = self.server.pages.get(self.path)
-        self.send_response(404 if page is None else 200)
+        target = self.server.redirects.get(self.path)
+        self.send_response(302 if target else 404 if page is None else 200)
+        if target:
+            self.send_header("Location", target)
         self.send_header("Content-Type", "text/html")
         self.send_header("Content-Length", str(len(page or b"")))
         self.end_headers()

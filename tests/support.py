@@ -32,6 +32,24 @@ def bash(command, **options):
     return call("bash", command=command, **options)
 
 
+def use(name, /, **arguments):
+    return call("use_tool", name=name, arguments=arguments)
+
+
+def tool_names(request):
+    return [tool.get("function", tool)["name"] for tool in request.body.get("tools", [])]
+
+
+def side_by_side(**scripts):
+    """Steps for children that run at once. Each script answers the child whose task holds its name."""
+    queues = {name: list(steps) for name, steps in scripts.items()}
+
+    def step(request):
+        return next(queue for name, queue in queues.items() if name in request.text).pop(0)
+
+    return [step] * sum(map(len, queues.values()))
+
+
 def need(*, program=None, module=None):
     """A user's machine may lack something. CI must not."""
     if (program and not shutil.which(program)) or (module and not find_spec(module)):

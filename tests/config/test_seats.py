@@ -84,3 +84,9 @@ def test_hames_home_holds_config_and_state_but_not_models(monkeypatch, scratch_h
     assert not paths.models_folder().is_relative_to(scratch_home / "mine")
     monkeypatch.delenv("HAMES_HOME")
     assert paths.state_folder().is_relative_to(scratch_home)
+
+
+def test_an_unknown_wire_is_named_with_its_file(pit):
+    pit.configure(wire="openai")
+    with pytest.raises(UsageError, match=r"config\.toml.*expected one of chat, responses, messages"):
+        pit.work()

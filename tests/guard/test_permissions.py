@@ -7,10 +7,11 @@ import shlex
 import pytest
 
 from hames.config.schema import PermissionsConfig
+from hames.core.asking import Answer
 from hames.guard.commands import parse
 from hames.guard.rules import Rules
 from tests.scripted import call, say
-from tests.support import BUGGY, CHECK, DONE, FIX, Person, bash, contents
+from tests.support import BUGGY, CHECK, DONE, FIX, Person, bash, contents, use
 
 
 def judge(line, **settings):
@@ -257,3 +258,22 @@ def test_a_build_that_rewrites_its_output_is_not_worth_a_word(pit):
 def test_the_flag_that_is_printed_for_a_git_command_allows_it(pit, command):
     flag = pit.work(bash(command), DONE).refused[0].allow_with
     assert pit.work(bash(command), DONE, allow=shlex.split(flag)[1:]).refused == []
+
+
+def test_always_is_kept_for_the_project_until_it_is_revoked(pit, site):
+    pit.configure('[permissions]\nask = ["touch"]')
+    person = Person(Answer(True, always=True))
+    pit.work(bash("touch a"), bash("touch b"), use("fetch", url=site.url), DONE, approver=person)
+    assert len(person.asked) == 2
+
+    assert pit.work(bash("touch c"), use("fetch", url=site.url), DONE).refused == []
+    assert "--allow touch" in pit.hames("trust", "--yes").stdout
+
+    pit.hames("trust", "--revoke")
+    assert pit.work(bash("touch d"), DONE).cause == "permission_refused"
+
+
+def test_the_model_hears_the_reason_for_a_no(pit):
+    pit.configure('[permissions]\nask = ["touch"]')
+    pit.work(bash("touch a"), DONE, approver=Person(Answer(False, reason="Use the generator.")))
+    assert pit.results()[0].endswith("The reason given: Use the generator.")

@@ -3,10 +3,12 @@ import stat
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from hames import HamesError
+from hames.ledger import store
 from hames.ledger.store import Account, Ledger
 
 # Waits for a folder's name, so that all the processes start on it together.
@@ -63,3 +65,17 @@ def test_a_damaged_ledger_is_named_and_left_alone(tmp_path):
     with pytest.raises(HamesError, match=r"Can't open the ledger .*ledger\.sqlite: file is not a database"):
         Ledger(tmp_path)
     assert (tmp_path / "ledger.sqlite").read_text() == "not a database" * 50
+
+
+def test_a_ledger_of_version_1_is_upgraded_whole(tmp_path):
+    schema = (Path(store.__file__).parent / "schema.sql").read_text()
+    row = (
+        "INSERT INTO requests (time, agent, session, model, status, cost_usd) VALUES (1, 'hames', 's', 'm', 'ok', 0.5)"
+    )
+    with closing(sqlite3.connect(tmp_path / "ledger.sqlite")) as database:
+        database.executescript(f"{schema} {row}; PRAGMA user_version = 1;")
+
+    with closing(Ledger(tmp_path)) as ledger:
+        ledger.open_row(Account(*"abcdefg", role="plan"), 2)
+
+    assert query(tmp_path, "SELECT cost_usd, role FROM requests") == [(0.5, None), (None, "plan")]

@@ -58,6 +58,10 @@ class ScriptedServer:
         with self._lock:
             self._steps.extend(steps)
 
+    def drop_script(self) -> None:
+        with self._lock:
+            self._steps.clear()
+
     def forget(self) -> None:
         """Let the next request of each conversation start a new history."""
         with self._lock:
