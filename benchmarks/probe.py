@@ -57,7 +57,20 @@ def _shell_tool(received: Received) -> str | None:
 
 def measure(harness: Harness) -> Figures:
     script = Script()
-    with tempfile.TemporaryDirectory(prefix="probe-") as scratch, ScriptedServer(strict=not harness.peer) as server:
+    with ScriptedServer(strict=not harness.peer) as server:
+        server.script(*[script] * MOST_REQUESTS)
+        finished, output = run_against(server, harness)
+    if finished.exit_code or len(script.main) <= TURNS:
+        raise ProbeError(
+            f"{harness.name} exited {finished.exit_code} with {max(len(script.main) - 1, 0)} of {TURNS} echoes. "
+            f"Refusals: {server.refusals}. Its output ends:\n{output}"
+        )
+    return _figures(finished, server.requests, script.main)
+
+
+def run_against(server: ScriptedServer, harness: Harness) -> tuple[processes.Finished, str]:
+    """In a new project and home. Returns the end of its output too."""
+    with tempfile.TemporaryDirectory(prefix="probe-") as scratch:
         home, project, log = (Path(scratch, name) for name in ("home", "project", "output.txt"))
         environment = _clean_environment(home, Path(scratch, "tmp"))
         _make_project(project, environment)
@@ -65,14 +78,8 @@ def measure(harness: Harness) -> Figures:
         for name, text in launch.files.items():
             (home / name).parent.mkdir(parents=True, exist_ok=True)
             (home / name).write_text(text)
-        server.script(*[script] * MOST_REQUESTS)
         finished = processes.run(launch.command, project, environment | launch.environment, log)
-        if finished.exit_code or len(script.main) <= TURNS:
-            raise ProbeError(
-                f"{harness.name} exited {finished.exit_code} with {max(len(script.main) - 1, 0)} of {TURNS} echoes. "
-                f"Refusals: {server.refusals}. Its output ends:\n{log.read_text(errors='replace')[-2000:]}"
-            )
-    return _figures(finished, server.requests, script.main)
+        return finished, log.read_text(errors="replace")[-2000:]
 
 
 def _clean_environment(home: Path, temporary: Path) -> dict[str, str]:

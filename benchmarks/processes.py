@@ -75,10 +75,15 @@ def run(command: list[str | Path], folder: Path, environment: dict[str, str], lo
     return Finished(process.returncode, started_at, ended_at, peak)
 
 
+def resident_bytes() -> int:
+    """Of everything that this process has started."""
+    return sum(map(_resident_bytes, _descendants(os.getpid())))
+
+
 def _watch(samples: list[int], ended: threading.Event) -> None:
     deadline = time.monotonic() + TIMEOUT_SECONDS
     while not ended.wait(SAMPLE_SECONDS):
-        samples.append(sum(map(_resident_bytes, _descendants(os.getpid()))))
+        samples.append(resident_bytes())
         if time.monotonic() > deadline:
             _kill_descendants()
 

@@ -252,3 +252,27 @@ def test_a_scoped_check_gets_only_this_runs_files_and_is_skipped_without_any(pit
 def test_a_deleted_file_runs_a_scoped_check_unless_it_would_be_passed_to_it(pit):
     pit.configure('checks = [{ command = "cat {files}", files = ["*.py"] }, { command = "true", files = ["*.py"] }]')
     assert [check.command for check in pit.work(bash("rm calc.py"), DONE).checks] == ["true"]
+
+
+def test_trust_survives_other_settings_but_a_changed_guard_stops_the_run(pit):
+    def save(command, **others):
+        pit.write(".claude/settings.json", json.dumps({"hooks": hooks_json("PreToolUse", command), **others}))
+
+    save("exit 2")
+    pit.hames("trust", "--yes")
+    save("exit 2", permissions={"allow": ["Bash(ls)"]})
+    pit.work(bash("true"), DONE)
+    assert (pit.results()[0][:17], pit.notices()) == ("Refused by a hook", [])
+
+    save("echo no >&2; exit 2")
+    assert pit.work().cause == "hook_broken"
+    pit.write(".claude/settings.json", "{ broken")
+    assert pit.work().cause == "hook_broken"
+
+    pit.hames("trust", "--revoke")
+    assert pit.work(DONE, trust_project=True).state == "no-op"
+
+
+def test_what_an_opening_hook_writes_is_not_the_runs(pit):
+    install(pit, "SessionStart", "sleep 0.2; touch from-hook")
+    assert pit.work(DONE).state == "no-op"

@@ -195,7 +195,7 @@ def test_one_budget_of_money_covers_the_whole_tree(pit, server):
     pit.configure(max_output=1000)
 
     def dear(request):
-        usage = Usage(input=500, output=min(900, request.body["max_tokens"] - 1))
+        usage = Usage(output=min(900, request.body["max_tokens"] - 1))
         return Turn(calls=bash(f"echo {len(request.messages)}").calls, usage=usage)
 
     outcome = pit.work(delegate(task("ONE"), task("TWO")), *[dear] * 20, max_usd=0.02)

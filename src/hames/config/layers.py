@@ -31,6 +31,7 @@ class Layers:
         self.values: dict[Key, Any] = dict(_flatten(msgspec.to_builtins(Config()), Config))
         self.sources: dict[Key, list[Path]] = {}
         self.held: dict[Path, list[str]] = {}  # the keys of untrusted files that do nothing yet
+        self.unreadable: list[Path] = []
         self.remarks: list[str] = []
         self.checks_folder = project.root
         self.user_files = [*(config_file().with_name(name) for name in USER_SHARED_FILES), config_file()]
@@ -59,19 +60,19 @@ class Layers:
         return parse_config(text, path), trusted
 
     def _read_shared(self, path: Path) -> tuple[Document, bool]:
-        """Another agent's broken file must not stop a run that would not have used it."""
+        """Trust is for what hames takes from it, since other agents keep rewriting the rest."""
         from hames.config.shared_files import parse_shared
 
-        text = ""
         try:
-            text = read_config(path)
-            document, left_out = parse_shared(text, path)
+            document, left_out = parse_shared(read_config(path), path)
         except UsageError as error:
-            if path in self.user_files or path.parent.name == ".hames" or (text and self._is_trusted(path, text)):
+            if path in self.user_files or path.parent.name == ".hames":
                 raise
-            self.remarks.append(f"Passed over {error.message}")
+            self.remarks.append(f"Passed over {error.message}")  # it must not stop a run that has never used it
+            self.unreadable.append(path)
             return {}, True
-        trusted = path in self.user_files or not document or self._is_trusted(path, text)
+        taken = msgspec.json.format(msgspec.json.encode(document)).decode()
+        trusted = path in self.user_files or not document or self._is_trusted(path, taken)
         if left_out and document and trusted:
             self.remarks.append(f"{path}: hames can't run these hooks: {listed(left_out)}")
         return document, trusted

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct, field
 from hames.core.seat import Price, Wire
 
 CONFIG_VERSION = 1
+GUARDED_EVENTS = ("PreToolUse", "UserPromptSubmit")
 HOOK_EVENTS = (
     "SessionStart",
     "UserPromptSubmit",

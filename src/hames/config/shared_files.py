@@ -1,8 +1,10 @@
 """The JSON files that hames shares with other agents, read as config: hooks, and MCP servers."""
 
-import json
+import re
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from hames.config.load import Document, bad_config, checked
 from hames.config.schema import HOOK_EVENTS, Hook, HookGroup, McpServer
@@ -15,9 +17,11 @@ TRANSPORTS = {"streamable-http": "http", "streamableHttp": "http"}
 def parse_shared(text: str, path: Path) -> tuple[Document, list[str]]:
     """The config in it, and what hames can't run of it. Keys that are another agent's own are passed over."""
     try:
-        found = json.loads(text) if text.strip() else {}
-    except (ValueError, RecursionError) as error:
-        raise bad_config(path, f"not valid JSON: {error}. JSON has no comments or trailing commas.") from None
+        found = msgspec.json.decode(text) if text.strip() else {}
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise bad_config(
+            path, f"not valid JSON: {_located(str(error), text)}. JSON has no comments or trailing commas."
+        ) from None
     key, left_out = "mcpServers" if path.name.endswith("mcp.json") else "hooks", list[str]()
     if not isinstance(found, dict) or (found and key not in found and not path.name.startswith("settings")):
         raise bad_config(path, f'expected an object with the key "{key}".')
@@ -31,6 +35,13 @@ def parse_shared(text: str, path: Path) -> tuple[Document, list[str]]:
     except (AttributeError, TypeError, KeyError):
         raise bad_config(path, f'"{key}" is not shaped as the docs show it.') from None
     return checked({key: value for key, value in document.items() if value}, path), left_out
+
+
+def _located(problem: str, text: str) -> str:
+    def line(found: re.Match[str]) -> str:
+        return f"line {len(text.encode()[: int(found[1]) + 1].splitlines())}"
+
+    return re.sub(r"byte (\d+)", line, problem.removeprefix("JSON is malformed: "))
 
 
 def _hooks(events: Document, left_out: list[str], is_ours: bool) -> Document:

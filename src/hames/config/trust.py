@@ -17,6 +17,7 @@ from hames.core.text import clean
 from hames.core.walk import walk
 
 TRUST_VERSION = 1
+UNWATCHED = (".claude/settings.json", ".claude/settings.local.json")  # trust covers the part that hames uses
 MAX_KEPT_BYTES = 200_000  # of a larger file only the hash is kept
 
 
@@ -60,6 +61,9 @@ class Baseline:
     def is_trusted(self, path: Path, text: str) -> bool:
         return self._record.trusted.get(self._name(path)) == _hash(text.encode())
 
+    def was_ever_trusted(self, path: Path) -> bool:
+        return self._name(path) in self._record.trusted
+
     def current(self, added: Sequence[str], may_show: Callable[[Path], bool], everywhere: bool) -> dict[str, str]:
         """Looking `everywhere` also finds the files in folders that this run doesn't rely on."""
         paths = [self._root / name for name in self._record.files]
@@ -68,6 +72,7 @@ class Baseline:
             paths += map(Path, filter(is_policy_entry, walk(self._root, skip=self._state))) if everywhere else []
         else:
             paths += [self._root / name for name in (config_file().name, *USER_SHARED_FILES, *INSTRUCTION_FILES)]
+        paths = [path for path in paths if not str(path).endswith(UNWATCHED)]
         present = (path for path in paths if os.path.lexists(path) and path != self._state)
         return {self._name(path): _describe(path, may_show) for path in files_in(present, self._root)}
 

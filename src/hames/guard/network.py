@@ -14,11 +14,11 @@ MAX_HEAD_BYTES = 65_536
 MAX_CONNECTIONS = 256
 MAX_REFUSALS = 20
 CONNECT_SECONDS = 30
-REQUEST = re.compile(
+REQUEST = (
     rb"(?P<method>[A-Z]+) (?P<scheme>http://)?(?P<host>[\w.-]{1,253}|\[[0-9a-fA-F:.]+\])(:(?P<port>\d{1,5}))?"
     rb"(?P<path>[/?]\S*)? (?P<version>HTTP/1\.[01])\r\n"
 )
-HOP_HEADER = re.compile(rb"^(proxy-[\w-]+|connection|host):.*\n", re.I | re.M)
+HOP_HEADER = rb"(?im)^(proxy-[\w-]+|connection|host):.*\n"
 
 
 class Network:
@@ -94,7 +94,7 @@ class Network:
 
     def _proxy(self, client: socket.socket) -> None:
         head, body = _read_head(client)
-        request = REQUEST.match(head)
+        request = re.match(REQUEST, head)
         if not request or (request["method"] == b"CONNECT") == bool(request["scheme"]):
             return _answer(client, "400 Bad Request", "This proxy takes CONNECT and http:// requests.")
         host, port = request["host"].decode().lower().strip("[]").rstrip("."), int(request["port"] or 80)
@@ -109,7 +109,7 @@ class Network:
         if request["scheme"]:
             line = b" ".join([request["method"], request["path"] or b"/", request["version"]])
             name = request["host"] + (b":" + request["port"] if request["port"] else b"")
-            headers = HOP_HEADER.sub(b"", head[request.end() :])
+            headers = re.sub(HOP_HEADER, b"", head[request.end() :])
             body = b"%s\r\nHost: %s\r\nConnection: close\r\n%s%s" % (line, name, headers, body)
         else:
             client.sendall(b"HTTP/1.1 200 OK\r\n\r\n")

@@ -7,7 +7,7 @@ import socket
 from urllib.parse import unquote, urlsplit
 
 from hames.config.hosts import THIS_MACHINE
-from hames.models.transport import proxy_for
+from hames.models.addresses import proxy_for
 
 
 def connect(host: str, port: int, public_only: bool, seconds: float) -> socket.socket:

@@ -13,7 +13,7 @@ from hames.core.files import private_folder, write_atomically
 from hames.core.seat import Price, Seat
 from hames.core.version import VERSION
 from hames.ledger.rates import Period, Rates, Tiers, flat_tiers
-from hames.models.transport import is_loopback
+from hames.models.addresses import is_loopback
 
 TABLE_PROVIDER = {"gemini": "google"}
 OTHER_FEES = ("requests_kcount", "output_reasoning_mtok")  # our buckets can't express them, so the price is unknown

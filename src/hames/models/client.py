@@ -17,7 +17,6 @@ from hames.core.version import VERSION
 from hames.models.errors import ProviderError, non_stream_error
 from hames.models.request import Request
 from hames.models.sse import event_data
-from hames.models.transport import Transport
 from hames.models.wires import chat, messages, responses
 from hames.models.wires.base import OnDelta, StreamReader, WireModule
 from hames.models.wires.foreign_calls import with_portable_calls
@@ -32,6 +31,8 @@ SHORTEST_SECRET = 8  # a shorter key is a placeholder, such as "x", and hiding i
 class Client:
     def __init__(self, seat: Seat, translation: plugins.Wire | None = None) -> None:
         """A plugin's wire is a `translation` of the chat wire."""
+        from hames.models.transport import Transport
+
         self.seat = seat
         self.max_output = seat.max_output or (messages.DEFAULT_MAX_OUTPUT if seat.wire == "messages" else None)
         self._translation = translation

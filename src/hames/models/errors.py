@@ -10,26 +10,24 @@ from hames.core.text import clean
 
 Kind = Literal["transient", "unreachable", "quota", "auth", "overflow", "output_cap", "invalid"]
 
-QUOTA = re.compile(
-    r"insufficient[_ ](quota|balance|credits)|credit balance is too low|billing_(error|hard_limit)|\"code\": \"1113\"",
-    re.I,
+QUOTA = (
+    r"(?i)insufficient[_ ](quota|balance|credits)|credit balance is too low"
+    r"|billing_(error|hard_limit)|\"code\": \"1113\""
 )
-AUTH = re.compile(r"authentication_error|permission_error|invalid[_ ]api[_ ]key|api key not valid", re.I)
-OVERFLOW = re.compile(
-    r"prompt is too long|context_length_exceeded|exceeds the context window|maximum context length"
+AUTH = r"(?i)authentication_error|permission_error|invalid[_ ]api[_ ]key|api key not valid"
+OVERFLOW = (
+    r"(?i)prompt is too long|context_length_exceeded|exceeds the context window|maximum context length"
     r"|input token count.*exceeds the maximum|exceed_context_size_error|model_context_window_exceeded"
-    r"|request_too_large|maximum model length|no user query found",
-    re.I,
+    r"|request_too_large|maximum model length|no user query found"
 )
-OUTPUT_CAP = re.compile(
-    r"max_(completion_|output_)?tokens\W{0,3} ?(\(?\d+\)? )?"
-    r"(is too large|cannot be greater|>|exceeds?|value, the valid range|must be (at most|less))",
-    re.I,
+OUTPUT_CAP = (
+    r"(?i)max_(completion_|output_)?tokens\W{0,3} ?(\(?\d+\)? )?"
+    r"(is too large|cannot be greater|>|exceeds?|value, the valid range|must be (at most|less))"
 )
-WINDOW_AND_PROMPT = re.compile(r"context length is (\d+) tokens.*?(\d+) (?:in the messages|of text input|input tokens)")
-TRANSIENT = re.compile(r"overloaded|rate.?limit|server_error|api_error|timeout|unavailable", re.I)
-INVALID = re.compile(r"invalid_request|invalid_prompt|not_found_error", re.I)
-WEB_PAGE = re.compile(r"\s*<(?:!doctype html|html)(?:.*?<title>([^<]*))?", re.I | re.S)
+WINDOW_AND_PROMPT = r"context length is (\d+) tokens.*?(\d+) (?:in the messages|of text input|input tokens)"
+TRANSIENT = r"(?i)overloaded|rate.?limit|server_error|api_error|timeout|unavailable"
+INVALID = r"(?i)invalid_request|invalid_prompt|not_found_error"
+WEB_PAGE = r"(?is)\s*<(?:!doctype html|html)(?:.*?<title>([^<]*))?"
 
 
 class ProviderError(Exception):
@@ -81,25 +79,25 @@ def _parsed(body: str) -> object:
     try:
         return json.loads(body)
     except (ValueError, RecursionError):
-        if page := WEB_PAGE.match(body):
+        if page := re.match(WEB_PAGE, body):
             return f"a web page, '{page[1].strip()}'" if page[1] else "a web page"
         return body.strip()
 
 
 def _kind(status: int | None, payload: object) -> Kind:
     text = json.dumps(payload)
-    if QUOTA.search(text) or status == 402:
+    if re.search(QUOTA, text) or status == 402:
         return "quota"
-    if AUTH.search(text) or status in (401, 403):
+    if re.search(AUTH, text) or status in (401, 403):
         return "auth"
-    if sizes := WINDOW_AND_PROMPT.search(text):
+    if sizes := re.search(WINDOW_AND_PROMPT, text):
         return "output_cap" if int(sizes[2]) < int(sizes[1]) else "overflow"
-    if OUTPUT_CAP.search(text) or "max_model_len=" in text:
+    if re.search(OUTPUT_CAP, text) or "max_model_len=" in text:
         return "output_cap"
-    if OVERFLOW.search(text) or status == 413 or (status == 400 and payload == ""):
+    if re.search(OVERFLOW, text) or status == 413 or (status == 400 and payload == ""):
         return "overflow"
     if status is None:
-        return "invalid" if INVALID.search(text) and not TRANSIENT.search(text) else "transient"
+        return "invalid" if re.search(INVALID, text) and not re.search(TRANSIENT, text) else "transient"
     return "transient" if status in (408, 409, 429) or status >= 500 else "invalid"
 
 

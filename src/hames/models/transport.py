@@ -1,7 +1,6 @@
 """One streamed POST over a kept-alive connection, with proxies, an idle timeout and the run's deadline."""
 
 import contextlib
-import os
 import re
 import threading
 from collections.abc import Iterator
@@ -13,9 +12,11 @@ from urllib3 import exceptions
 from hames.core.deadline import Deadline
 from hames.core.errors import UsageError
 from hames.core.text import decode
+from hames.models.addresses import is_loopback, proxy_for
 from hames.models.errors import ProviderError, http_error
 
 CONNECT_SECONDS = 10
+CONNECTIONS_KEPT = 8  # one for each child
 DRAIN_SECONDS = 0.5
 DRAIN_READS = 4
 MAX_ERROR_BYTES = 64_000
@@ -86,31 +87,17 @@ class Transport:
         return ProviderError("transient", f"the connection broke: {_root_cause(error)}")
 
 
-def is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    return host in ("localhost", "::1", "0.0.0.0") or (host.startswith("127.") and host.replace(".", "").isdigit())
-
-
 def _pool_for(url: str) -> urllib3.PoolManager:
     proxy = None if is_loopback(url) else proxy_for(url)
     if not proxy:
-        return urllib3.PoolManager()
+        return urllib3.PoolManager(maxsize=CONNECTIONS_KEPT)
     try:
         parts = urllib3.util.parse_url(proxy if "://" in proxy else f"http://{proxy}")
         headers = urllib3.make_headers(proxy_basic_auth=unquote(parts.auth)) if parts.auth else None
-        return urllib3.ProxyManager(parts._replace(auth=None).url, proxy_headers=headers)
+        return urllib3.ProxyManager(parts._replace(auth=None).url, proxy_headers=headers, maxsize=CONNECTIONS_KEPT)
     except ValueError:
         message = "The proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY must be an http:// or https:// address."
         raise UsageError("bad_proxy", message) from None
-
-
-def proxy_for(url: str) -> str | None:
-    if not any(name.lower().endswith("_proxy") for name in os.environ):
-        return None
-    from urllib.request import getproxies, proxy_bypass
-
-    parts, proxies = urlsplit(url), getproxies()
-    return None if proxy_bypass(parts.netloc) else proxies.get(parts.scheme) or proxies.get("all")
 
 
 @contextlib.contextmanager

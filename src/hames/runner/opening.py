@@ -4,6 +4,7 @@ import shlex
 import threading
 from contextlib import ExitStack, closing, suppress
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -90,7 +91,9 @@ class Opening:
             if seat:
                 self.connect(seat)
             return shop
-        ledger, sandbox = self.ledger, self.sandbox(read_only)
+        # The slowest import of all, made while the sandbox waits for its probes.
+        threading.Thread(target=import_module, args=["hames.models.transport"], daemon=True).start()
+        sandbox, ledger = self.sandbox(read_only), self.ledger
         sandbox.reach_programs(commands)
         Snapshots(self.project, self._state)  # which refuses a newer format
         if seat:

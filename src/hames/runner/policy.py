@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hames.config.layers import Layers
 from hames.config.paths import config_file
-from hames.config.schema import Config
+from hames.config.schema import GUARDED_EVENTS, Config
 from hames.config.trust import Baseline, Drift
 from hames.core.asking import Approver, Question
 from hames.core.errors import HamesError
@@ -32,6 +32,13 @@ class Policy:
     @property
     def holds_checks(self) -> bool:
         return any("checks" in keys for keys in self.layers.held.values())
+
+    def lapsed_guards(self) -> list[str]:
+        """The files whose guard hooks the user has relied on, and which have changed so that they would not run."""
+        layers, guards = self.layers, {f"hooks.{event}" for event in GUARDED_EVENTS}
+        paths = [path for path, keys in layers.held.items() if guards.intersection(keys)]
+        paths += [path for path in layers.unreadable if path.name != ".mcp.json"]
+        return [self.name(path) for path in paths if self.baseline.was_ever_trusted(path)]
 
     def untrusted(self) -> dict[str, str]:
         """The text of each project config that has not been trusted as it stands."""

@@ -98,11 +98,11 @@ class Run:
         if obstacle:
             raise obstacle
         mode = self._choose_mode()
-        self._changes.begin()
         for check in self._brief.checks:
             self._checks.warn_if_missing(check)
         context = make_context(self._shop, self._tab, self._job.seat, self._gate, self._changes)
         self._worker = worker = start_worker(context, self._job, mode, self._failing_goals)
+        self._changes.begin()  # only now, since what the opening hooks write is not the run's
         failed_claims = 0
         while True:
             worker.work()

@@ -20,7 +20,7 @@ from hames.core.events import Image, Listener, Notice, RunStarted
 from hames.core.outcome import Ending, Outcome
 from hames.core.role import IMPLEMENT, Role
 from hames.core.seat import Seat
-from hames.core.text import clean, suggestion
+from hames.core.text import clean, listed, suggestion
 from hames.ledger.meter import require_price
 from hames.plugins import Guest
 from hames.runner.assignment import Assignment, Typed
@@ -91,7 +91,7 @@ class Sitting:
             raise UsageError("bad_usage", "That session has no task to go on with. Give one.")
         finished = afresh or bool(opened and opened.last_outcome and opened.last_outcome.exit_code == 0)
         inherited = earlier.brief if earlier and not (finished and has_task) else None
-        self.settle_trust(ask=self._needs_trust(self.brief(task, inherited)))
+        self.settle_trust(ask=self._needs_trust(self.brief(task, inherited)) or bool(self.policy.lapsed_guards()))
 
         lane, guest = self._lane(), self._guest()
         role = self.opening.supplies.role(lane.role if lane else self.role_name, may_compare=bool(lane))
@@ -100,7 +100,7 @@ class Sitting:
         brief = replace(self.brief(typed.text, inherited), role=role.name, contract="" if lane else self._contract())
         if lane and lane.has_directions:
             brief = replace(brief, scope=[f"/{lane.folder}"], checks=[], no_check=True)
-        obstacle = _untrusted() if self._needs_trust(brief) and not role.read_only else None
+        obstacle = self._obstacle(brief, role)
         reviewer = self._reviewer(brief, seat, guest)
         commands = [*(check.command for check in brief.checks), *(guest.command if guest else ())]
         shop = self.opening.workshop(brief.read_only or role.read_only, None if obstacle or guest else seat, commands)
@@ -143,6 +143,15 @@ class Sitting:
 
     def _needs_trust(self, brief: Brief) -> bool:
         return self.policy.holds_checks and not brief.no_check and not any(check.goal for check in brief.checks)
+
+    def _obstacle(self, brief: Brief, role: Role) -> Ending | None:
+        if self._needs_trust(brief) and not role.read_only:
+            fix = "Review them with `hames trust`, or pass --trust-project, --check or --no-check."
+            return Ending("untrusted_checks", f"This project's checks are not trusted. {fix}")
+        if lapsed := self.policy.lapsed_guards():
+            fix = "Review that with `hames trust`, or go without them after `hames trust --revoke`."
+            return Ending("hook_broken", f"{listed(lapsed)} has changed, so its guard hooks would not run. {fix}")
+        return None
 
     def _typed(self, task: str, images: Sequence[Image], seat: Seat) -> Typed:
         validate_task(task, can_go_on=True)
@@ -188,8 +197,3 @@ class Sitting:
         from hames.runner.lanes import Lanes
 
         return Lanes(self.config, self.policy.project, self.state).contract()
-
-
-def _untrusted() -> Ending:
-    fix = "Review them with `hames trust`, or pass --trust-project, --check or --no-check."
-    return Ending("untrusted_checks", f"This project's checks are not trusted. {fix}")

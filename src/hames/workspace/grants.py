@@ -1,6 +1,7 @@
 """Widens the sandbox in mid-session, by a person's answer or by a change to the config."""
 
 import os
+import re
 import shlex
 from collections.abc import Callable
 from pathlib import Path
@@ -50,7 +51,7 @@ class Grants:
             if isinstance(grant, int):
                 ports.append(grant)
             # Many tools phone home and don't mind failing.
-            elif failed or host.partition(":")[0] in command or denials.PROXY_ERROR.search(output):
+            elif failed or host.partition(":")[0] in command or re.search(denials.PROXY_ERROR, output):
                 hosts.setdefault(grant, []).append(host)
         for grant, names in hosts.items():
             what = f"the package registries ({listed(names)})" if grant == REGISTRIES else grant
@@ -65,7 +66,7 @@ class Grants:
             f"Sandbox: {what}." + (" It has now been granted: run the command again." if granted else advice(flag))
             for what, flag, granted in answers
         ]
-        if failed and not notes and denials.NO_NETWORK.search(output):
+        if failed and not notes and re.search(denials.NO_NETWORK, output):
             notes = ["Sandbox: the only way out is the proxy in $HTTPS_PROXY, to hosts that the user has granted."]
         return [clean(note) for note in notes], any(granted for _, _, granted in answers)
 

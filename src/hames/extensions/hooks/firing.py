@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import Struct
 
-from hames.config.schema import HookGroup
+from hames.config.schema import GUARDED_EVENTS, HookGroup
 from hames.core.deadline import Deadline
 from hames.core.events import HookRan, Json
 from hames.core.globs import FILES, changed_under, with_files
@@ -15,7 +15,6 @@ from hames.core.project import Project
 from hames.core.text import clean, one_line
 from hames.sessions.session import Session
 
-GUARDED_EVENTS = ("PreToolUse", "UserPromptSubmit")
 SLOW_SECONDS = 3
 
 
