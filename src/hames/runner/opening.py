@@ -64,7 +64,8 @@ class Opening:
     @cached_property
     def supplies(self) -> Supplies:
         layers = self._policy.layers
-        supplies = Supplies(layers.config, layers.plugins, self.project, self._state, self.secrets)
+        config = replace(layers.config, mcp={**self._options.mcp, **layers.config.mcp})
+        supplies = Supplies(config, layers.plugins, self.project, self._state, self.secrets)
         return self._stack.enter_context(closing(supplies))
 
     @cached_property

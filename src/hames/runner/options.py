@@ -3,15 +3,15 @@
 import math
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from hames.config.hosts import host_problem
-from hames.config.schema import Backend, Config, Port, SandboxConfig
+from hames.config.schema import Backend, Config, McpServer, Port, SandboxConfig
 from hames.core.brief import Brief, Check, Limits
 from hames.core.errors import UsageError
 from hames.core.globs import from_top, matching
@@ -57,6 +57,7 @@ class Options(Struct, frozen=True, kw_only=True):
     allow_ports: Sequence[Port] = ()
     allow_read: Sequence[str] = ()
     allow_write: Sequence[str] = ()
+    mcp: Mapping[str, McpServer] = field(default_factory=dict)  # an editor's; the config's own win by name
 
     @property
     def grants(self) -> SandboxConfig:
