@@ -112,6 +112,7 @@ def test_children_and_the_reviewer_have_cards_that_all_end(pit, launch):
     assert "A minus." in output_of(cards["[explore 1] Find the bug"])
     assert {"[explore 1] read calc.py", "bash cat calc.py", "review, on seat test"} < set(cards)
     assert {card["status"] for card in cards.values()} == {"completed"}
+    assert "return a + b" in output_of(cards["bash cat calc.py"])
     assert "A minus." not in editor.text()
 
 

@@ -88,7 +88,10 @@ def test_a_dependencys_file_is_not_an_instruction(pit):
 
 
 def test_imports_are_followed_once_and_not_inside_code(pit):
-    pit.write("CLAUDE.md", "See @docs/style.md. Not `@docs/no.md`, @nobody or me@docs/no.md\n```\n@docs/no.md\n```")
+    pit.write(
+        "CLAUDE.md",
+        "See @docs/style.md. Not `@docs/no.md`, @nobody or me@docs/no.md\n````\n```\n@docs/no.md\n```\n````",
+    )
     pit.write("docs/style.md", "Style, and @more.md")
     pit.write("docs/more.md", "More, and @../CLAUDE.md @style.md")
     pit.write("docs/no.md", "Never.")

@@ -48,6 +48,7 @@ def test_a_role_is_sent_only_its_own_tools(pit, server, role, tools):
     [
         ("tools: Read, Grep, Glob", ["read", "bash", "blocked"], False),
         ("tools:\n  - Read\n  - Bash(git:*)\n  - WebFetch\n  - WebSearch", ["read", "bash", "blocked", "fetch"], True),
+        ("tools: Read, Bash\nReadOnly: Yes", ["read", "bash", "blocked"], False),
         ("tools: Read, Grep, Task", ["read", "blocked", "delegate"], False),
         ("disallowedTools: Write, Edit, Task, WebFetch, history", ["read", "bash", "blocked"], False),
     ],

@@ -230,7 +230,7 @@ def test_a_misspelt_check_is_named_before_the_first_request(pit):
     events = pit.events()
     before = events[: [event["type"] for event in events].index("request")]
     warnings = [event["text"] for event in before if "PATH" in event.get("text", "")]
-    assert warnings == ["The check `pytets` is not on PATH. If that is a slip, press Ctrl-C."]
+    assert warnings == ["The check `pytets` is not on PATH. If that is a slip, stop the run."]
 
 
 @pytest.mark.parametrize(("text", "remark"), [("", "was empty"), ("<tool_call>{}</tool_call>", "tool call as text")])

@@ -8,9 +8,8 @@ from typing import Literal
 from acp import schema
 
 from hames.acp.outbox import Update
-from hames.acp.wording import fenced
 from hames.core import events
-from hames.core.text import clean, clip, one_line, printable
+from hames.core.text import clean, clip, fenced, one_line, printable
 from hames.tools.shelf import unwrapped
 
 Kind = Literal["read", "edit", "search", "execute", "think", "fetch", "other"]
@@ -94,7 +93,7 @@ class Steps:
                 ending = "timed out" if result.exit_code is None else f"exit {result.exit_code}"
                 self.finish(result.passed, [text_content(f"{event.output.rstrip()}\n[{ending}]".lstrip("\n"))])
             case events.RequestStarted() | events.Reviewed():
-                self.finish(True)  # a reviewer's calls come without their results
+                self.finish(True)
             case events.RunStarted() | events.RunEnded():
                 self.finish(False)
 

@@ -3,13 +3,13 @@
 from acp import schema
 
 from hames.acp.menus import label
-from hames.acp.wording import spend
 from hames.core.deadline import Stop
 from hames.core.errors import UsageError
 from hames.core.text import count, listed, one_line
 from hames.runner.assignment import Typed
 from hames.runner.dialogue import Dialogue
 from hames.runner.invocation import invocable
+from hames.runner.wording import spend
 
 DESCRIPTIONS_AND_HINTS = {
     "compact": ("Shorten the conversation.", "what the summary should keep"),

@@ -8,11 +8,10 @@ from urllib.parse import unquote, urlsplit
 
 from acp import schema
 
-from hames.acp.wording import fenced
 from hames.config.schema import McpServer
 from hames.core.errors import UsageError
 from hames.core.events import Image
-from hames.core.text import clean, decode, one_line
+from hames.core.text import clean, decode, fenced, one_line
 from hames.runner.assignment import Typed
 from hames.runner.options import validate_task
 from hames.tools.base import ToolError

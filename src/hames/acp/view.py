@@ -8,9 +8,10 @@ from acp import schema
 
 from hames.acp.cards import Status, Steps, finished, image_block, started, text_content
 from hames.acp.outbox import Update
-from hames.acp.wording import conclusion, plain, verdict
+from hames.acp.wording import conclusion, plain
 from hames.core import events
 from hames.core.text import clean, printable
+from hames.runner.wording import verdict
 
 
 class View:
@@ -99,7 +100,9 @@ class View:
             self._send(card)
         elif line := _aside(event):
             self.notice(f"{label}: {line}")
-        elif label in self._children:
+        elif label not in self._children:  # the reviewer, which has no run of its own
+            self._steps.show(event)
+        else:
             self._children[label][1].show(event)
             if isinstance(event, events.RunEnded):
                 outcome = event.outcome

@@ -111,7 +111,7 @@ def _problems(document: Document) -> Iterator[str]:
             yield f"there is no hook event '{event}'.{suggestion(event, list(HOOK_EVENTS))}"
         for matcher in (group.get("matcher", "") for group in groups):
             try:
-                re.compile(matcher.removeprefix("*"))
+                re.compile(matcher.strip().removeprefix("*"))
             except re.error as error:
                 yield f"the matcher '{matcher}' of a {event} hook is not a regular expression: {error}."
 

@@ -55,3 +55,9 @@ def suggestion(word: str, choices: list[str]) -> str:
     spellings = {choice.lower(): choice for choice in choices}
     nearest = difflib.get_close_matches(word.lower(), spellings, n=1, cutoff=0)
     return f" Did you mean '{spellings[nearest[0]]}'?" if nearest else ""
+
+
+def fenced(text: str, language: str = "") -> str:
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    body = text.removesuffix("\n")
+    return f"{fence}{language}\n{body}\n{fence}"

@@ -36,6 +36,8 @@ def read_page(path: Path, name: str) -> Page:
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     if "\0" in text:
         raise ValueError("it is not UTF-8 text. Save it as UTF-8")
+    if not text.strip():
+        raise ValueError("it is empty")
     if not (front := FRONT.match(text)):
         if re.search(r"^[-—–]+[ \t]*\n(name|description|tools):", text, re.M | re.I):  # noqa: RUF001
             raise ValueError("its front matter must come first, between two lines of ---")

@@ -17,7 +17,7 @@ from hames.sessions.session import Session
 
 MAX_IMPORT_DEPTH = 5
 MAX_WORDS_OF_COMMAND = 40
-CODE = r"(?ms)^\s*(```|~~~).*?^\s*\1|`[^`\n]*`"
+CODE = r"(?ms)^\s*(`{3,}|~{3,}).*?^\s*\1|`[^`\n]*`"
 MENTION = r"""(?<![^\s(])@(?:"([^"\n]+)"|((?:\\ |[^\s`])+))"""
 
 

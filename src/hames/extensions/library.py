@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 MAX_FILES = 2000
 MOST_REPORTED = 3
-FLAGS = ("disable-model-invocation", "user-invocable", "read-only")
+FLAGS = ("disable-model-invocation", "user-invocable", "read-only", "readonly")
 SKILL_NAME = r"[a-z0-9]+(-[a-z0-9]+)*"
 
 

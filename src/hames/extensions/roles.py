@@ -31,7 +31,7 @@ def all_roles(library: Library, from_plugins: Iterable[Role], seats: Collection[
 def _role(page: Page, seats: Collection[str]) -> Role:
     """Only a seat that the user has configured can be named, since the file needs no trust."""
     seat = page.fields.get("seat") or page.fields.get("model")
-    read_only = page.flag("read-only") or page.fields.get("permissionmode") == "plan"
+    read_only = page.flag("read-only") or page.flag("readonly") or page.fields.get("permissionmode") == "plan"
     tools, barred = _tools(page.fields.get("tools", "")), _tools(page.fields.get("disallowedtools", ""))
     if tools and not CHANGING.intersection(tools):
         read_only = read_only or any(name in tools for name in SEARCHING)

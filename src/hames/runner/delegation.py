@@ -15,6 +15,7 @@ from hames.core.text import clip, count, listed, one_line
 from hames.runner import scopes
 from hames.runner.children import Child, Children, seat_for
 from hames.runner.supplies import Supplies
+from hames.runner.wording import verdict
 from hames.runner.workshop import RunContext
 from hames.tools.base import Arguments, Output, Tool, ToolError
 
@@ -114,8 +115,7 @@ def _gap_check(children: list[Child], covers: list[str] | None, context: RunCont
 
 
 def _conclusion(number: int, child: Child, outcome: Outcome, room: int) -> str:
-    proof = (" (verified)" if outcome.verified else " (unverified)") * (outcome.state == "success")
-    lines = [f"[{number}] {child.role.name}: {outcome.state}{proof}"]
+    lines = [f"[{number}] {child.role.name}: {verdict(outcome)}"]
     lines += [one_line(outcome.reason, 400)] * (outcome.state not in ("success", "no-op"))
     lines += [f"Changed: {listed(outcome.changed)}"] if outcome.changed else []
     return "\n".join([*lines, clip(outcome.answer, room)]).strip()

@@ -1,7 +1,6 @@
 """A second agent, with a fresh context and a read-only sandbox, that tries to break the worker's claim."""
 
 import contextlib
-import re
 
 from hames.agent.loop import Loop
 from hames.agent.prompt import prompt
@@ -12,7 +11,7 @@ from hames.core import events
 from hames.core.events import CheckFinished, Prefix, Reply, Reviewed, UserMessage
 from hames.core.outcome import Ending, Review
 from hames.core.seat import Seat
-from hames.core.text import clip
+from hames.core.text import clip, fenced
 from hames.runner.offshoot import offshoot
 from hames.runner.workshop import (
     Tab,
@@ -33,7 +32,7 @@ MAX_TURNS = 40
 MAX_DIFF_CHARACTERS = 200_000
 MAX_CHECK_CHARACTERS = 4000
 RUN_WIDE_CAUSES = ("cost_limit", "time_limit", "interrupted")
-SHOWN = (events.ToolStarted, events.RequestStarted, events.RequestFailed, events.StillRunning, events.Notice)
+SHOWN_AS_OURS = (events.RequestStarted, events.RequestFailed)
 
 
 def review(
@@ -43,8 +42,7 @@ def review(
     shop.session.notice(f"Reviewing the change, on seat '{seat.name}'.")
 
     def show(event: events.Event | events.Progress) -> None:
-        if isinstance(event, SHOWN):
-            shop.session.show(event)
+        shop.session.show(event if isinstance(event, SHOWN_AS_OURS) else events.FromChild("review", event))
 
     with contextlib.ExitStack() as stack:
         own = offshoot(shop, stack, "reviews", show)
@@ -82,11 +80,8 @@ def _reviewer(own: Workshop, tab: Tab, seat: Seat, question: str) -> Loop:
 def _question(tab: Tab, seat: Seat, patch: str, checks: list[CheckFinished]) -> str:
     room = min(MAX_DIFF_CHARACTERS, seat.context or MAX_DIFF_CHARACTERS)
     limit = min(MAX_CHECK_CHARACTERS, output_limit(seat) // 8)
-    reports = [f"`{check.result.command}` passed:\n{_fenced(clip(check.output, limit))}" for check in checks]
+    reports = [f"`{check.result.command}` passed:\n{fenced(clip(check.output, limit).strip())}" for check in checks]
     task = f"{tab.run.brief.task}\n\n{tab.run.brief.contract}".strip()
-    return prompt("review_task", task=task, checks="\n\n".join(reports) or "None.", diff=_fenced(clip(patch, room)))
-
-
-def _fenced(text: str) -> str:
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence}\n{text.strip()}\n{fence}"
+    return prompt(
+        "review_task", task=task, checks="\n\n".join(reports) or "None.", diff=fenced(clip(patch, room).strip())
+    )

@@ -50,7 +50,7 @@ class CheckRunner:
         program = check.command.split()[0]
         plain = re.fullmatch(r"\w[\w.-]*", program) and program not in SHELL_WORDS
         if plain and not shutil.which(program):
-            self._record(Notice(f"The check `{program}` is not on PATH. If that is a slip, press Ctrl-C."))
+            self._record(Notice(f"The check `{program}` is not on PATH. If that is a slip, stop the run."))
 
     def applies(self, check: Check) -> bool:
         return not check.files or self._files_for(check, self._root) is not None

@@ -54,7 +54,7 @@ class Hooks:
         changed: Callable[[], list[str]] = list,
     ) -> Ruling:
         """A matcher is held against `subjects`. `changed` is called only if a hook is scoped to files."""
-        groups = (group for group in self.groups.get(event, ()) if _matches(group.matcher, subjects))
+        groups = (group for group in self.groups.get(event, ()) if _matches(group.matcher.strip(), subjects))
         if not (hooks := list({hook.command: hook for group in groups for hook in group.hooks}.values())):
             return Ruling()
         from hames.extensions.hooks.answers import read_answer
