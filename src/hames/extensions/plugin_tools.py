@@ -1,11 +1,10 @@
 """Plugins' tools and policy checks, as the toolbox takes them."""
 
 import hashlib
-import re
-import shutil
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from copy import deepcopy
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,17 +13,18 @@ import msgspec
 from msgspec import Struct
 
 from hames import plugins
-from hames.core.events import Artifact, Image, Json, ToolCall, ToolResult, ToolSpec
-from hames.core.files import private_folder
+from hames.core.events import Artifact, Json, Notice, ToolCall, ToolResult, ToolSpec
+from hames.core.files import private_folder, read_real
 from hames.core.outcome import Ending
 from hames.core.project import Project
 from hames.core.text import clean, one_line
-from hames.plugins.installed import Plugins, broken
+from hames.plugins.installed import FAILURES, Plugins, broken, described
 from hames.tools.base import Context, Output, Tool, ToolError
-from hames.tools.read import MAX_IMAGE_BYTES, as_image, image_type
+from hames.tools.read import as_image
 from hames.workspace.gate import RefusedError
 
 MAX_ARTIFACT_BYTES = 100 * 2**20
+OURS = (Ending, RefusedError, ToolError)  # these pass through a plugin's code
 
 
 class View(Struct, frozen=True):
@@ -46,29 +46,36 @@ class PluginTools:
         self._states: dict[str, dict[str, Any]] = {name: {} for name in installed.names}
         self._locks = {name: threading.Lock() for name in installed.names}  # children share a plugin's state
         self._closers = ExitStack()
+        self._schemas: dict[str, Json] = {}
         for plugin, tool in installed.each("hames_tools", plugins.Tool):
-            if tool.name in taken or not re.fullmatch(r"(?!mcp__)[A-Za-z0-9_-]{1,64}", tool.name):
-                raise broken(plugin, f"has a tool '{tool.name}', whose name is taken or is not letters, digits and _")
-            taken.add(tool.name)
+            if tool.name in taken or tool.name.startswith("mcp__"):
+                raise broken(plugin, f"has a bad tool '{tool.name}': the name is taken")
+            self._schemas[tool.name] = tool.parameters
             spec = ToolSpec(tool.name, tool.description, tool.parameters)
             self.tools.append(Tool(spec, None, partial(self._run, plugin, tool), not tool.read_only, tool.guidance))
             self.on_demand.update([tool.name] * tool.on_demand)
 
+    def check_arguments(self, call: ToolCall) -> None:
+        if schema := self._schemas.get(call.name):
+            import jsonschema
+
+            try:
+                jsonschema.validate(call.arguments, schema)
+            except jsonschema.ValidationError as error:
+                raise ToolError(f"Not run: {one_line(error.message, 300)}, at {error.json_path}.") from None
+            except Exception as error:
+                raise ToolError(f"Not run: the schema of {call.name} is broken: {described(error)}") from None
+
     def refusal(self, call: ToolCall, context: Context) -> str | None:
         """A policy that fails refuses."""
-        for plugin in self._installed.names:
+        for plugin in self._installed.implementing("hames_policy"):
+            asked = {"tool": call.name, "arguments": deepcopy(call.arguments), "context": self._view(plugin, context)}
             try:
-                reason = self._installed.call(
-                    plugin,
-                    "hames_policy",
-                    tool=call.name,
-                    arguments=call.arguments,
-                    context=self._view(plugin, context),
-                )
-            except (Ending, RefusedError, ToolError):
+                reason = context.deadline.wait_for(partial(self._installed.call, plugin, "hames_policy", **asked))
+            except OURS:
                 raise
-            except Exception as error:
-                reason = f"its policy is broken: {error!r}"
+            except FAILURES as error:
+                reason = f"its policy is broken: {described(error)}"
                 context.session.notice(f"The plugin '{plugin}' refused a call, since {reason}")
             if reason:
                 return f"Refused by the plugin '{plugin}': {reason}"
@@ -78,38 +85,44 @@ class PluginTools:
         self._closers.close()
 
     def _view(self, plugin: str, context: Context) -> View:
-        settings = self._installed.settings.get(plugin, {})
-        return View(self._project.root, settings, self._states[plugin], context.resolve, self._closers.callback)
+        def path(name: str, write: bool = False) -> Path:
+            found = context.resolve(str(name), write)
+            if write and context.changes:
+                context.changes.note_write(found)
+            return found
+
+        def on_close(close: Callable[[], object]) -> None:
+            self._closers.callback(_close, plugin, close, context)
+
+        return View(self._project.root, self._installed.settings_of(plugin), self._states[plugin], path, on_close)
 
     def _run(self, plugin: str, tool: plugins.Tool, arguments: Json, context: Context) -> Output:
-        import jsonschema
-
         def run() -> plugins.Result | str:
             with self._locks[plugin]:
-                return tool.run(arguments, self._view(plugin, context))  # type: ignore[arg-type]
+                context.deadline.enforce()  # the run may have ended during the wait for the lock
+                return tool.run(deepcopy(arguments), self._view(plugin, context))  # type: ignore[arg-type]
 
+        context.gate.tool(tool.name, msgspec.json.encode(arguments).decode())
         try:
-            jsonschema.validate(arguments, tool.parameters)
-            context.gate.tool(tool.name, msgspec.json.encode(arguments).decode())
             result = context.deadline.wait_for(run)
-            result = plugins.Result(result) if isinstance(result, str) else result
-            artifacts = [_keep(Path(path), context) for path in result.artifacts]
-            return Output(context.fitted(result.text), result.failed, _first_image(artifacts, context))
-        except jsonschema.ValidationError as error:
-            raise ToolError(f"Not run: {one_line(error.message, 300)}, at {error.json_path}.") from None
-        except (Ending, RefusedError, ToolError):
+            result = result if isinstance(result, plugins.Result) else plugins.Result(result)
+            if not isinstance(result.text, str):
+                raise TypeError(f"it must return a str or a Result, not {type(result.text).__name__}")
+            return _output(result, context)
+        except OURS:
             raise
-        except Exception as error:
-            raise ToolError(f"{tool.name} failed: {one_line(repr(error), 500)}") from None
+        except FAILURES as error:
+            raise ToolError(f"{tool.name} failed: {described(error)}") from None
 
 
 class PluginPolicy(Struct):
-    """Watches calls."""
+    """Watches calls. No policy sees arguments that the tool would not take."""
 
     tools: PluginTools
     context: Context
 
     def before(self, call: ToolCall) -> ToolCall:
+        self.tools.check_arguments(call)
         if reason := self.tools.refusal(call, self.context):
             raise RefusedError(reason)
         return call
@@ -118,23 +131,40 @@ class PluginPolicy(Struct):
         return result
 
 
-def _keep(path: Path, context: Context) -> Path:
-    """A copy, since the next run of the tool may overwrite the file."""
+def _close(plugin: str, close: Callable[[], object], context: Context) -> None:
+    """The outcome is made by now, and must still reach the caller."""
+    try:
+        close()
+    except FAILURES as error:
+        text = f"The plugin '{plugin}' failed to close: {described(error)}"
+        context.session.show(Notice(context.session.secrets.redact(text)))
+
+
+def _output(result: plugins.Result, context: Context) -> Output:
+    """The tool has acted, so its text goes back even if an artifact is missing."""
+    lines, image = [result.text if result.text.strip() else "(no output)"], None
+    for path in result.artifacts:
+        try:
+            data = _keep(path, context)
+        except (RefusedError, ToolError, OSError) as error:
+            lines.append(f"[The artifact {path} was not kept. {error}]")
+            continue
+        if context.images and not image:
+            with suppress(ToolError):  # it is no image that a model takes
+                image = as_image(data, "")
+    return Output(context.fitted("\n".join(lines)), result.failed or len(lines) > 1, image)
+
+
+def _keep(path: Path, context: Context) -> bytes:
+    """Records a copy, since the next run of the tool may overwrite the file."""
     source, session = context.resolve(str(path)), context.session
-    if not source.is_file() or (size := source.stat().st_size) > MAX_ARTIFACT_BYTES:
-        raise ToolError(f"The artifact {path} is not on disk, or is over {MAX_ARTIFACT_BYTES // 2**20} MiB.")
-    with source.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-    copy = private_folder(session.outputs / "artifacts") / f"{digest[:12]}-{clean(source.name)}"
-    shutil.copyfile(source, copy)
+    if not source.is_file() or source.stat().st_size > MAX_ARTIFACT_BYTES:
+        raise ToolError(f"It is not on disk, or is over {MAX_ARTIFACT_BYTES // 2**20} MiB.")
+    data = read_real(source)
+    digest = hashlib.sha256(data).hexdigest()
+    copy = private_folder(session.outputs / "artifacts") / f"{digest[:12]}-{clean(source.name)[-60:]}"
+    copy.write_bytes(data)
     root = context.shell.sandbox.project.root
     name = source.relative_to(root) if source.is_relative_to(root) else source
-    session.record(Artifact(clean(str(name)), str(copy.relative_to(session.outputs)), size, digest))
-    return copy
-
-
-def _first_image(paths: list[Path], context: Context) -> Image | None:
-    for path in paths if context.images else ():
-        if path.stat().st_size <= MAX_IMAGE_BYTES and image_type(data := path.read_bytes()):
-            return as_image(data, path.name)
-    return None
+    session.record(Artifact(clean(str(name)), str(copy.relative_to(session.outputs)), len(data), digest))
+    return data

@@ -20,6 +20,7 @@ from hames.models.sse import event_data
 from hames.models.wires import chat, messages, responses
 from hames.models.wires.base import OnDelta, StreamReader, WireModule
 from hames.models.wires.foreign_calls import with_portable_calls
+from hames.plugins.installed import FAILURES
 
 WIRES: dict[str, WireModule] = {"chat": chat, "responses": responses, "messages": messages}
 CAP_FIELDS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
@@ -44,10 +45,13 @@ class Client:
         portable = replace(request, messages=list(with_portable_calls(self.seat, request.messages)))
         fields, path = self._wire.body(self.seat, portable), self._wire.PATH
         try:
+            extra = _extra_fields(self.seat, request)
             if translation := self._translation:
-                with _translating(translation):
-                    fields, path = translation.request(msgspec.to_builtins(fields)), translation.path
-            body = msgspec.json.encode(fields | _extra_fields(self.seat, request))
+                with _translating(translation, billed=False):
+                    body = msgspec.json.encode(translation.request(msgspec.to_builtins(fields)) | extra)
+                path = translation.path
+            else:
+                body = msgspec.json.encode(fields | extra)
             with self._transport.post(path, self._headers, body, deadline) as chunks:
                 events = _translated(translation, chunks) if translation else chunks
                 reply = _read(self._wire.Reader(self.seat, on_delta), events)
@@ -67,18 +71,21 @@ class Client:
 
 
 @contextlib.contextmanager
-def _translating(wire: plugins.Wire) -> Iterator[None]:
+def _translating(wire: plugins.Wire, billed: bool = True) -> Iterator[None]:
     try:
         yield
     except (ProviderError, Ending):
         raise
-    except Exception as error:
-        raise ProviderError("invalid", f"the plugin's wire '{wire.name}' failed: {error!r}") from None
+    except FAILURES as error:
+        problem = f"the plugin's wire '{wire.name}' failed: {error!r}"
+        raise ProviderError("invalid", problem, billed=billed) from None
 
 
 def _translated(wire: plugins.Wire, chunks: Iterator[bytes]) -> Iterator[bytes]:
     with _translating(wire):
         for event in wire.response(chunks):
+            if not isinstance(event, dict):
+                raise TypeError(f"a chunk must be a dict, not {type(event).__name__}")
             yield b"data: %b\n\n" % msgspec.json.encode(event)
 
 

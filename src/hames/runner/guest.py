@@ -22,12 +22,15 @@ class GuestWorker:
         self._guest = guest
         self._context = context
         self._task = context.session.conversation.messages[-1]
+        self._role = context.shop.supplies.role(context.tab.run.brief.role, may_compare=True)
 
     def work(self) -> None:
         context, name, session = self._context, self._guest.name, self._context.session
         context.tab.turns.take()
         last = session.conversation.messages[-1]
-        told = self._task.text + f"\n\n{last.text}" * (last is not self._task and isinstance(last, UserMessage))
+        news = last.text if last is not self._task and isinstance(last, UserMessage) else ""
+        told = "\n\n".join(filter(None, [self._role.instructions, self._task.text, news]))
+        told = told.replace("\0", "\ufffd")  # a check may print one, and no argument can hold it
         command = shlex.join(word.replace("{task}", told) for word in self._guest.command)
         if len(command.encode()) > MAX_COMMAND_BYTES:
             raise Ending("guest_failed", f"The task is over {MAX_COMMAND_BYTES:,} bytes, which {name} can't be given.")
