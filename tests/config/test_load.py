@@ -42,6 +42,7 @@ def test_no_file_is_no_config_but_a_broken_link_is_an_error(tmp_path):
         ("[seats.lab]", "'seats.lab': missing required field 'model'"),
         ('checks = "pytest"', "bad value for 'checks': expected 'array', got 'str'"),
         ('checks = [" "]', "empty command"),
+        ('[plugins.x]\nenabled = "false"', "true or false, with no quotes"),
         ('[mcp.db]\nargs = ["x"]', "'db' needs either a command or a url"),
         ('[mcp.db]\ncomand = "x"', "unknown key 'mcp.db.comand'. Did you mean 'command'?"),
         ('[[hooks.pretooluse]]\nhooks = [{ command = "x" }]', "Did you mean 'PreToolUse'?"),

@@ -276,3 +276,17 @@ def test_trust_survives_other_settings_but_a_changed_guard_stops_the_run(pit):
 def test_what_an_opening_hook_writes_is_not_the_runs(pit):
     install(pit, "SessionStart", "sleep 0.2; touch from-hook")
     assert pit.work(DONE).state == "no-op"
+
+
+def test_a_hooks_yes_ends_with_its_call(pit):
+    pit.configure('[permissions]\ndeny = ["mkdir"]')
+    pit.write("test_calc.py", "assert False\n")
+    install(pit, "PreToolUse", decides("allow"))
+    outcome = pit.work(bash("echo pass > test_calc.py"), bash("mkdir x"), DONE, checks=["python test_calc.py"])
+    assert outcome.cause == "tests_weakened"
+
+
+def test_a_project_cannot_soften_the_users_guard_by_repeating_it(pit):
+    install(pit, "PreToolUse", "exit 1")
+    pit.write(".hames/hooks.json", json.dumps({"hooks": hooks_json("PreToolUse", "exit 1", guard=False)}))
+    assert pit.work(bash("touch made"), DONE, trust_project=True).cause == "hook_broken"

@@ -62,7 +62,7 @@ def test_a_dead_server_is_a_warning_that_is_counted_once(pit, server):
 def test_a_server_that_dies_in_a_call_is_counted_and_comes_back(pit):
     serve(pit, db=quick_server())
     outcome = pit.work(use("mcp__db__exit"), use("mcp__db__look"), DONE)
-    assert (outcome.mcp_failures, pit.results()[1]) == (1, "{}")
+    assert (outcome.mcp_failures, pit.results()[1]) == (1, "{}\n\n[About this tool] Look before you wipe.")
 
 
 def test_calls_pass_the_rules(pit):
@@ -77,13 +77,13 @@ def test_calls_pass_the_rules(pit):
     assert [question.split(",")[0] for question in person.asked] == ["Call mcp__db__tool_4", "Call mcp__db__wipe"]
     assert [one.allow_with for one in outcome.refused] == ["--allow mcp__db__tool_4", "--allow mcp__db__wipe"]
     pit.work(*steps[2:], DONE, allow=["mcp__db"])
-    assert pit.results() == ['{"text": "x"}'] * 2
+    assert [result.splitlines()[0] for result in pit.results()] == ['{"text": "x"}'] * 2
 
 
 def test_a_read_only_run_gets_only_read_only_tools(pit):
     serve(pit, db=quick_server(4))
     pit.work(use("mcp__db__look"), use("mcp__db__tool_3"), DONE, read_only=True)
-    assert pit.results()[0] == "{}"
+    assert pit.results()[0].startswith("{}")
     assert pit.results()[1].startswith("There is no tool")
 
 

@@ -74,3 +74,9 @@ def test_a_budget_and_an_unknown_guest_are_refused(pit, install):
     assert (done.returncode, "can't see what visitor spends" in done.stderr) == (2, True)
     assert "Did you mean 'visitor'?" in pit.hames("run", "fix it", "--agent", "vistor").stderr
     assert not (pit.root / "came").exists()
+
+
+def test_a_resumed_session_stays_with_its_guest(install, play):
+    install(guests='[Guest(name="echo", command=["echo", "{task}"])]')
+    play(flags=["--agent", "echo"])
+    assert play(flags=["--continue"])["agent"] == "echo"

@@ -65,3 +65,16 @@ def test_a_lanes_tools_never_reach_the_parent(pit, play):
     assert "lathe" not in offered(parent) + guided(parent)
     assert "The lathe tool" not in parent.text
     assert parent.results[1].startswith("There is no tool 'lathe'")
+
+
+def test_a_tool_that_is_called_without_being_found_brings_its_guidance_once(pit, install, play):
+    install(tools='[tool("saw", on_demand=True)]')
+    play(call("saw"), call("saw", again=True), DONE)
+    assert pit.results() == ["ran\n\n[About this tool] Mind the saw.", "ran"]
+
+
+def test_a_plugin_installed_since_is_sent_on_resume_and_shared_guidance_comes_once(install, play, server):
+    play(DONE)
+    install(tools='[tool("saw"), tool("axe", guidance="Mind the saw.")]')
+    play(DONE, flags=["--continue"])
+    assert server.requests[0].text.count("Mind the saw.") == 1

@@ -138,3 +138,8 @@ def test_each_plugin_gets_its_own_settings_over_its_bundle(pit, play, install):
 def test_a_bad_bundle_names_its_plugin(pit, install):
     install(config="{'chekcs': ['true']}")
     assert "plugin demo: unknown key 'chekcs'. Did you mean 'checks'?" in pit.hames("config", "show").stderr
+
+
+def test_config_show_hides_a_plugins_key(pit):
+    pit.configure('[plugins.demo]\napi_key = "abcdefgh12345678"')
+    assert "abcdefgh12345678" not in pit.hames("config", "show").stdout

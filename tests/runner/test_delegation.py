@@ -285,3 +285,9 @@ def test_a_padded_role_is_refused_and_a_persons_prompt_gets_only_a_hint(pit):
 )
 def test_ordinary_wording_is_not_padding(text):
     assert padding_in(text) is None
+
+
+def test_a_role_that_can_only_look_counts_as_a_reader(pit):
+    pit.write(".claude/agents/scout.md", "---\ntools: Read, WebSearch\n---\nLook.")
+    pit.work(delegate(task(role="scout"), task("TWO", role="scout")), DONE, DONE, DONE, role="plan")
+    assert pit.results()[0].startswith("2 tasks: 2 no-op.")

@@ -30,7 +30,7 @@ def test_the_lane_has_servers_that_its_parent_never_carries(pit, server):
     parent, child = server.requests[-1], server.requests[-3]
     assert "figma" not in json.dumps(parent.body["tools"])
     assert parent.results[0].startswith("There is no tool")
-    assert child.results[0] == "{}"
+    assert child.results[0].startswith("{}")
     assert "References: calc.py" in child.text
     assert "waits until a person has picked" in parent.results[2]
     assert (outcome.state, outcome.cause) == ("blocked", "pick_needed")
@@ -91,5 +91,5 @@ def test_new_directions_void_the_pick(pit):
 def test_any_other_lane_is_a_child_with_its_own_servers(pit, server):
     pit.configure(f'mcp.db = {toml_value(quick_server())}\n[lanes.data]\nrole = "explore"\nservers = ["db"]')
     outcome = pit.work(use("lane", name="data", brief="Count rows"), use("mcp__db__look"), say("Seven."), DONE)
-    assert (outcome.state, server.requests[2].last) == ("no-op", "{}")
+    assert (outcome.state, server.requests[2].last[:2]) == ("no-op", "{}")
     assert pit.results()[0].endswith("Seven.")

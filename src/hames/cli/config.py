@@ -9,7 +9,7 @@ from hames.cli.output import json_option, print_json, write_line
 from hames.config.layers import Key, Layers
 from hames.config.paths import state_folder
 from hames.core.project import Project
-from hames.core.secrets import MARKER
+from hames.core.secrets import MARKER, looks_secret
 from hames.core.text import clean
 from hames.runner.policy import Policy
 
@@ -46,7 +46,7 @@ def show(trust_project: bool, as_json: bool) -> int:
         return 0
     for name, row in values.items():
         text = "unset" if row["value"] is None else json.dumps(row["value"], ensure_ascii=False)
-        source = f"{row['layer']}: {', '.join(row['files'])}" if row["files"] else row["layer"]
+        source = f"{row['layer']}: {', '.join(row['files'])}".replace("plugin: plugin", "plugin:").rstrip(": ")
         write_line(sys.stdout, f"{f'{name} = {text}':48}  # {source}", dim=not row["files"] or None)
     policy.report_held_keys(lambda text: write_line(sys.stdout, text, fg="yellow"))
     return 0
@@ -59,6 +59,7 @@ def _layer(path: Path, layers: Layers) -> str:
 def _leaves(key: Key, value: Any) -> list[tuple[str, Any]]:
     """A seat or a server, setting by setting. The value of a header or a variable may be a key."""
     if key[0] not in ("seats", "mcp"):
-        return [(".".join(key), value)]
+        is_secret = key[0] == "plugins" and isinstance(value, str) and looks_secret(key[-1], value)
+        return [(".".join(key), MARKER if is_secret else value)]
     shown = value | {name: dict.fromkeys(value[name], MARKER) for name in ("headers", "env") if name in value}
     return [(".".join([*key, name]), setting) for name, setting in shown.items()]

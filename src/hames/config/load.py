@@ -104,6 +104,9 @@ def _problems(document: Document) -> Iterator[str]:
     for name, server in document.get("mcp", {}).items():
         if ("command" in server) == ("url" in server):
             yield f"the MCP server '{name}' needs either a command or a url."
+    for name, settings in document.get("plugins", {}).items():
+        if not isinstance(settings.get("enabled", True), bool):
+            yield f"bad value for 'plugins.{name}.enabled': expected true or false, with no quotes."
     for name in (name for name in document.get("lanes", {}) if not re.fullmatch(r"[a-z0-9][a-z0-9_-]*", name)):
         yield f"a lane's name is lower-case letters, digits and hyphens, which '{name}' is not."
     for event, groups in document.get("hooks", {}).items():

@@ -74,6 +74,7 @@ class RunStarted(Record, frozen=True, tag="run"):
     brief: Brief
     seat: str
     model: str
+    agent: str = "hames"
     continues: bool = False  # takes up the unfinished run before it, from that run's starting tree
 
 

@@ -12,6 +12,7 @@ from hames.extensions.library import Library
 from hames.extensions.tool_names import OURS_BY_THEIRS
 
 SEARCHING = ("Grep", "Glob")
+LOOKING = ("read", "fetch", "skill", "history")
 CHANGING = {"edit", "write", "bash", "delegate", "lane"}
 
 
@@ -34,7 +35,8 @@ def _role(page: Page, seats: Collection[str]) -> Role:
     read_only = page.flag("read-only") or page.flag("readonly") or page.fields.get("permissionmode") == "plan"
     tools, barred = _tools(page.fields.get("tools", "")), _tools(page.fields.get("disallowedtools", ""))
     if tools and not CHANGING.intersection(tools):
-        read_only = read_only or any(name in tools for name in SEARCHING)
+        only_looks = all(name in LOOKING or name[0].isupper() for name in tools)  # the others are Claude Code's own
+        read_only = read_only or only_looks or any(name in tools for name in SEARCHING)
     read_only = read_only or bool({"edit", "write"}.intersection(barred))
     if read_only and any(name in tools for name in SEARCHING):
         tools.append("bash")  # for grep and find, in a sandbox where it can't write

@@ -85,9 +85,8 @@ class Kit:
         yield "system", "system text", prompt(system, folder=supplies.project.start, system=os.uname().sysname)
         if self.role.instructions:
             yield "role", self.role.name, self.role.instructions
-        for tool in self.sent_tools:
-            if tool.guidance:
-                yield "skills" if tool.spec.name == "skill" else "guidance", tool.spec.name, tool.guidance
+        for guidance, name in {tool.guidance: tool.spec.name for tool in self.sent_tools if tool.guidance}.items():
+            yield "skills" if name == "skill" else "guidance", name, guidance
         for name, text in supplies.plugins.gather("hames_prompt", role=self.role.name):
             yield "plugin", name, str(text).strip()
         yield from (("instructions", section.name, section.headed) for section in instructions)
@@ -97,10 +96,9 @@ class Kit:
         return Prefix(clean(system), [tool.spec for tool in self.sent_tools], self.role.name)
 
     def can_keep(self, prefix: Prefix) -> bool:
-        """A new skill or server is not worth the cache: `use_tool` reaches it, and the next session lists it."""
-        own = {tool.spec.name for tool in BUILT_IN}
+        """A new skill or server is not worth losing the cache for: the next session lists it."""
         stored, now = {tool.name for tool in prefix.tools}, {tool.spec.name for tool in self.sent_tools}
-        return prefix.role == self.role.name and stored & own == now & own
+        return prefix.role == self.role.name and not (stored ^ now).difference(["skill"])
 
     def _wants(self, name: str) -> bool:
         matches = [one for one in self._patterns if _matches(name, one.removeprefix("!"))]

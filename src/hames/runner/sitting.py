@@ -50,6 +50,7 @@ class Sitting:
         earlier = self.opening.opened.last_run if self.opening.opened else None
         self._source: str | None = "resume" if earlier else "startup"
         self.role_name = (options.role or (earlier.brief.role if earlier else IMPLEMENT)).strip().lower()
+        self._agent = options.agent or (earlier.agent if earlier and not options.seat else AGENT)
         self._seat_name = options.seat  # for every role that has no seat of its own
         self._seat_by_role = {earlier.brief.role: earlier.seat} if earlier else {}
         if options.seat:
@@ -110,7 +111,7 @@ class Sitting:
         # Taking up a run with nothing new to say is the same run, so a restart doesn't refill its budget.
         run_id = earlier.id if earlier and not finished and not has_task else os.urandom(6).hex()
         job = Assignment(
-            started=RunStarted(run_id, brief, seat.name, seat.model, continues=bool(earlier) and not finished),
+            started=RunStarted(run_id, brief, seat.name, seat.model, self._agent, bool(earlier) and not finished),
             role=role,
             seat=seat,
             reviewer=reviewer,
@@ -178,7 +179,7 @@ class Sitting:
         return reviewer
 
     def _guest(self) -> Guest | None:
-        if (name := self.options.agent or AGENT) == AGENT:
+        if (name := self._agent) == AGENT:
             return None
         if name not in (guests := self.policy.layers.plugins.guests):
             raise UsageError("unknown_agent", f"There is no agent '{name}'.{suggestion(name, [AGENT, *guests])}")

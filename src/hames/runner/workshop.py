@@ -78,14 +78,10 @@ class RunContext(Context, frozen=True, kw_only=True):
     def vet_command(self, command: str) -> None:
         """One that the model wrote, and that hames will run for it. The hooks and rules for `bash` hold."""
         call = ToolCall("check", "bash", {"command": command})
-        stand_in = self.gate.grants.approvals.stand_in
-        try:
-            for watcher in make_watchers(self):
-                if watcher.before(call) != call:
-                    raise ToolError("A hook rewrote that command. Run it with bash instead.")
-            self.gate.command(command, self.folder)
-        finally:
-            self.gate.grants.approvals.stand_in = stand_in
+        for watcher in make_watchers(self):
+            if watcher.before(call) != call:
+                raise ToolError("A hook rewrote that command. Run it with bash instead.")
+        self.gate.command(command, self.folder)
 
 
 def output_limit(seat: Seat) -> int:

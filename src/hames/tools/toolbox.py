@@ -50,10 +50,20 @@ class Toolbox:
             output = tool.run(_arguments(call, tool), self._context)
         except (ToolError, RefusedError) as error:
             return ToolResult(call.id, clean(str(error)), failed=True)
-        result = ToolResult(call.id, output.text, output.failed, output.image)
+        finally:
+            self._context.gate.grants.approvals.stand_in = None
+        result = ToolResult(call.id, output.text + self._unseen_guidance(tool), output.failed, output.image)
         for watcher in self._watchers:
             result = watcher.after(call, result)
         return result
+
+    def _unseen_guidance(self, tool: Tool) -> str:
+        """A plugin's or a server's, if the model called the tool without finding it, or a compaction has been since."""
+        conversation = self._context.session.conversation
+        if not tool.guidance or tool.arguments or not conversation.prefix:
+            return ""
+        texts = (conversation.prefix.system, *(message.text for message in conversation.messages))
+        return "" if any(tool.guidance in text for text in texts) else f"\n\n[About this tool] {tool.guidance}"
 
     def _tool_for(self, call: ToolCall) -> Tool:
         if tool := self._tools.get(call.name) or (self._shelf and self._shelf.get(call.name, self._context)):

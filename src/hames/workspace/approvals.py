@@ -17,7 +17,7 @@ class Approvals:
         self.refused: list[Refusal] = []
         self.approver = approver
         self.keep = keep  # makes a flag stand for good
-        self.stand_in: Callable[[Question], Answer | None] = lambda question: None
+        self.stand_in: Callable[[Question], Answer | None] | None = None  # hooks, during one call
         self._record = record
         self._reasons: dict[str, str] = {}
 
@@ -30,7 +30,9 @@ class Approvals:
             return False
         always = refusal.allow_with if self.keep and allow_with not in TOO_BROAD_TO_KEEP else ""
         question = Question(refusal.what, "" if f"`{detail}`" in what else clean(detail), always, lasts)
-        answer = self.stand_in(question) or (self.approver(question) if self.approver else Answer(False))
+        answer = (self.stand_in and self.stand_in(question)) or (
+            self.approver(question) if self.approver else Answer(False)
+        )
         self._record(Asked(refusal.what, refusal.allow_with, answer.granted))
         if not answer.granted:
             self.refused.append(refusal)

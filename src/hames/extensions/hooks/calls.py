@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -25,40 +26,33 @@ class CallHooks:
         self._hooks = hooks
         self._context = context
         self._hold = hold
-        self._call: ToolCall | None = None  # the one under way
-        self._is_approved = False
         self._added = ""
-        context.gate.grants.approvals.stand_in = self._answer
 
     def before(self, call: ToolCall) -> ToolCall:
-        self._call, self._is_approved = None, False
         ruling = self._fire("PreToolUse", call, {}, lambda: self._named_file(call))
         if ruling.broken:
             self._hold(Ending("hook_broken", ruling.broken))
             raise RefusedError(f"Refused: {ruling.broken} Only the user can do that.")
         if ruling.block:
             raise RefusedError(f"Refused by a hook: {ruling.block}")
-        self._call = call = _updated(call, self._input(call), ruling.updated)
+        call = _updated(call, self._input(call), ruling.updated)
         self._added = ruling.context
+        self._context.gate.grants.approvals.stand_in = partial(self._answer, call, ruling.decision == "allow")
         if ruling.decision == "ask":
             self._context.gate.confirm(call.name, subject_of(call), "a hook asks about")
-        self._is_approved = ruling.decision == "allow"
         return call
 
     def after(self, call: ToolCall, result: ToolResult) -> ToolResult:
-        self._call = None
         response = {"output": result.text, "success": not result.failed}
         ruling = self._fire("PostToolUse", call, {"tool_response": response}, lambda: self._changed_by(call))
         notes = filter(None, [self._added, ruling.block, ruling.broken, ruling.context])
         return replace(result, text=result.text + "".join(f"\n\n[From a hook] {note}" for note in notes))
 
-    def _answer(self, question: Question) -> Answer | None:
+    def _answer(self, call: ToolCall, is_approved: bool, question: Question) -> Answer | None:
         """A hook can stand in for a person on a command, but can't widen the sandbox."""
-        if not self._call:
-            return None
-        if self._is_approved and not question.lasts:
+        if is_approved and not question.lasts:
             return Answer(True)
-        ruling = self._fire("PermissionRequest", self._call, {"question": question.text}, list)
+        ruling = self._fire("PermissionRequest", call, {"question": question.text}, list)
         if ruling.block or ruling.broken:
             return Answer(False, reason=ruling.block or ruling.broken)
         return Answer(True) if ruling.decision == "allow" and not question.lasts else None

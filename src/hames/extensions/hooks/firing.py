@@ -55,7 +55,8 @@ class Hooks:
     ) -> Ruling:
         """A matcher is held against `subjects`. `changed` is called only if a hook is scoped to files."""
         groups = (group for group in self.groups.get(event, ()) if _matches(group.matcher.strip(), subjects))
-        if not (hooks := list({hook.command: hook for group in groups for hook in group.hooks}.values())):
+        listed = [hook for group in groups for hook in group.hooks]
+        if not (hooks := [hook for position, hook in enumerate(listed) if hook not in listed[:position]]):
             return Ruling()
         from hames.extensions.hooks.answers import read_answer
         from hames.extensions.hooks.processes import run_together
