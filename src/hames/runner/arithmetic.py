@@ -9,8 +9,10 @@ from decimal import Decimal
 
 PLAIN = re.compile(r"(?:what is|what's|calculate)? *([\d .+*/%^()-]+?) *[=?]*", re.I | re.A)
 DATE_OR_RANGE = re.compile(r"\d+(-\d+)+|\d+/\d+/\d+")  # such as a reply that names lines or options
+PERCENTAGE = re.compile(r"% *[-+]")  # "50% + 10" asks for no remainder
 MAX_CHARACTERS = 200
 DIGITS = 40
+WORKING_DIGITS = 400  # so that a sum of large and small numbers loses nothing
 OPERATORS: dict[type, Callable[[Decimal, Decimal], Decimal]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -28,16 +30,23 @@ def calculate(text: str) -> str | None:
     if len(text) > MAX_CHARACTERS or DATE_OR_RANGE.fullmatch(text) or not (found := PLAIN.fullmatch(text)):
         return None
     source = found[1].strip().replace("^", "**")
+    if PERCENTAGE.search(source):
+        return None
     try:
         tree = ast.parse(source, mode="eval").body
         if not any(isinstance(node, ast.BinOp) for node in ast.walk(tree)):
             return None
-        with decimal.localcontext(prec=DIGITS):
-            value = _value(tree, source).normalize()
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        with decimal.localcontext(prec=WORKING_DIGITS) as context:
+            context.traps[decimal.Underflow] = True
+            value = _value(tree, source).normalize(decimal.Context(prec=DIGITS))
+    except ZeroDivisionError:
+        return "undefined"
+    except decimal.Overflow:
+        return "too large to work out"
+    except (SyntaxError, ValueError, ArithmeticError, RecursionError, MemoryError):
         return None
-    except ArithmeticError as error:
-        return "too large to work out" if isinstance(error, decimal.Overflow) else "undefined"
+    if value and value.adjusted() < DIGITS - WORKING_DIGITS:  # what rounding left of 1/3*3 - 1
+        return None
     if not value.is_finite():
         return "undefined"
     return f"{value:zf}" if abs(value.adjusted()) < DIGITS else f"{value:e}"

@@ -14,7 +14,7 @@ from hames.agent.prompt import prompt
 from hames.agent.turns import Turns
 from hames.core.asking import Approver
 from hames.core.deadline import Deadline, Stop
-from hames.core.errors import HamesError
+from hames.core.errors import HamesError, UsageError
 from hames.core.events import FastPath, Image, Listener, RunStarted, UserMessage
 from hames.core.outcome import Ending, Outcome
 from hames.core.role import IMPLEMENT
@@ -30,6 +30,7 @@ from hames.workspace.snapshots import Snapshots
 from hames.workspace.undo import Reversal, reverse
 
 MAX_LOGGED_CHARACTERS = 2000
+PLAN = "plan"
 
 
 class Gauge(Struct, frozen=True):
@@ -53,6 +54,7 @@ class Dialogue(Sitting):
         validate(options)
         super().__init__(options, show, approver)
         self._settled = Totals()
+        self._is_closed = False
 
     def begin(self) -> None:
         """Comes first. Asks for trust if the project needs it, and refuses a bad seat or role. It loads no model."""
@@ -65,6 +67,19 @@ class Dialogue(Sitting):
     def session_id(self) -> str | None:
         """None until something has been logged."""
         return self.opening.opened.id if self.opening.opened else None
+
+    @property
+    def chosen_seat(self) -> str | None:
+        """For the roles that have no seat of their own."""
+        return self._seat_name
+
+    @property
+    def plan(self) -> str:
+        """The answer of the last run, if that was a plan and came to its end."""
+        opened = self.opening.opened
+        if not opened or not opened.last_run or not (outcome := opened.last_outcome):
+            return ""
+        return outcome.answer.strip() if opened.last_run.brief.role == PLAN and outcome.state == "no-op" else ""
 
     def use_role(self, name: str) -> None:
         role = self.opening.supplies.role(name)
@@ -81,6 +96,7 @@ class Dialogue(Sitting):
         last, outcome = (opened.last_run, opened.last_outcome) if opened else (None, None)
         was_red = bool(outcome and outcome.cause == "check_already_failing")
         is_reading = self.opening.supplies.role(self.role_name).read_only
+        self._load_model(stop)
         self.options = replace(options, checks=()) if is_reading else options
         try:
             return self.run(text, images, stop, afresh=was_red or bool(last and last.brief.role != self.role_name))
@@ -90,14 +106,21 @@ class Dialogue(Sitting):
 
     def implement_plan(self, stop: Stop | None = None) -> Outcome:
         """The plan is the task, so that the reviewer sees it and compaction carries it."""
-        outcome = self.opening.session.last_outcome
+        if not (plan := self.plan):
+            raise UsageError("no_plan", "The last run left no plan to implement. Make one in the role 'plan'.")
         self.use_role(IMPLEMENT)
-        return self.send(f"{prompt('plan_approved')}\n\n{outcome.answer if outcome else ''}", (), stop)
+        return self.send(f"{prompt('plan_approved')}\n\n{plan}", (), stop)
 
     def steer(self, text: str, images: Sequence[Image] = ()) -> None:
         """The model reads it at its next step."""
         validate_task(text, can_go_on=False)
+        if images:
+            self.require_images()
         self.steering.put(Typed(clean(text).strip(), images))
+
+    def require_images(self) -> None:
+        if not (seat := self.current_seat).images:
+            raise UsageError("no_images", f"Seat '{seat.name}' takes no images. If its model does, set images = true.")
 
     def take_unread(self) -> list[Typed]:
         """What was typed ahead, and came too late for the run."""
@@ -115,8 +138,8 @@ class Dialogue(Sitting):
     def share_command(self, command: str, exit_code: int, output: str) -> None:
         """Tells the model of a command that the user ran."""
         self._workshop().shell.wait_until_ready()  # by then the project's secrets are known
-        shown = clip(self.opening.secrets.redact(output), output_limit(self.current_seat))
-        text = prompt("user_ran", command=command, exit_code=exit_code, output=shown)
+        shown = clip(self.opening.secrets.redact(clean(output)), output_limit(self.current_seat))
+        text = prompt("user_ran", command=clean(command), exit_code=exit_code, output=shown)
         self.opening.session.record(UserMessage(text, "harness"))
 
     def compact(self, focus: str = "", stop: Stop | None = None) -> bool:
@@ -126,6 +149,7 @@ class Dialogue(Sitting):
             return False
         if brief.limits.has_budget:
             require_price(seat, self.state)
+        self._load_model(stop)
         shop, started = self._workshop(), RunStarted(os.urandom(6).hex(), brief, seat.name, seat.model)
         self.tab = tab = Tab(opened.id, started, Deadline(brief.limits.seconds, stop), Turns(1))
         can_search = self.opening.supplies.role(self.role_name).tools is None and not seat.guided
@@ -142,16 +166,28 @@ class Dialogue(Sitting):
         snapshots = Snapshots(self.opening.project, self.state)
         return reverse(self.opening.history, snapshots, self.opening.session.id, redo, force, preview=False)[0]
 
+    def patch(self) -> str:
+        """Of the run that `undo` would take back."""
+        entries = self.opening.history.entries(self.session_id) if self.session_id else []
+        for entry in reversed(entries):
+            if entry.after and not entry.undone:
+                snapshots = Snapshots(self.opening.project, self.state)
+                trees = entry.before.tree, entry.after.tree
+                return self.opening.secrets.redact(snapshots.patch(*trees, snapshots.changed(*trees)))
+        return ""
+
     def unreachable_ports(self) -> list[int]:
         """Where a command's server listens inside the sandbox, and the user's browser can't get to."""
         shop = self.opening.shops.get(False)
         return sorted(shop.shell.listening() - shop.shell.published) if shop else []
 
     def publish(self, port: int) -> None:
+        if not 0 < port < 2**16:
+            raise UsageError("bad_usage", "A port is a number from 1 to 65535.")
         try:
             (self.opening.shops.get(False) or self._workshop()).shell.publish(port)
-        except (OSError, OverflowError) as error:
-            cause = getattr(error, "strerror", None) or error
+        except OSError as error:
+            cause = str(error.strerror or error).partition(" (while")[0]
             raise HamesError("port_busy", f"Can't open port {port}: {cause}.") from None
 
     def gauge(self) -> Gauge:
@@ -160,6 +196,23 @@ class Dialogue(Sitting):
             totals.add(tab.totals)
         tokens, window = tokens_in(opened.conversation) if opened else 0, self.opening.supplies.window(seat).tokens
         return Gauge(seat.name, seat.model, self.role_name, tokens, window, totals.final())
+
+    def close(self) -> None:
+        self._is_closed = True
+        super().close()
+
+    def _load_model(self, stop: Stop | None) -> None:
+        """The embedded model can take minutes to arrive. After a stop it goes on loading, for the next message."""
+        if (seat := self.current_seat).provider != "local" or self.options.agent:
+            return
+        try:
+            Deadline(None, stop).wait_for(lambda: self.opening.connect(seat), lambda _: self._close_latecomer())
+        except Ending as ending:
+            raise HamesError(ending.cause, "Interrupted. The model goes on loading meanwhile.") from None
+
+    def _close_latecomer(self) -> None:
+        if self._is_closed:
+            self.close()
 
     def _workshop(self) -> Workshop:
         brief = self.brief("", None)
