@@ -10,16 +10,23 @@ from typing import NoReturn
 
 import click
 
-from hames.cli.output import lost_output, print_json, replace_closed_streams, write
+from hames.cli.output import is_terminal, lost_output, print_json, replace_closed_streams, write
 from hames.core.errors import HamesError, UsageError, system_error
 from hames.core.outcome import EXIT_INTERRUPTED, Ending
 from hames.core.text import clean, one_line, printable, suggestion
 from hames.core.version import VERSION
 
-COMMANDS = ["run", "undo", "sessions", "lane", "prefix", "mcp", "acp", "trust", "config", "breaker", "demo"]
+COMMANDS = ["chat", "run", "undo", "sessions", "lane", "prefix", "mcp", "acp", "trust", "config", "breaker", "demo"]
 
 
 class LazyGroup(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args:
+            is_chat = args[0].startswith("-") and args[0] not in ("-h", "--help", "--version", "--")
+        else:
+            is_chat = sys.stdin.isatty() and is_terminal(sys.stdout)
+        return super().parse_args(ctx, ["chat", *args] if is_chat else args)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return COMMANDS
 
@@ -37,7 +44,10 @@ class LazyGroup(click.Group):
 def hames(context: click.Context) -> None:
     """Work a coding task, prove the result and price every call.
 
+    With no command, it starts a chat, and takes the options of `hames chat`.
+
     \b
+      hames
       hames run "fix the failing test" --check "pytest -q"
     """
     if not context.invoked_subcommand:

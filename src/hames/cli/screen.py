@@ -1,26 +1,18 @@
 """What a person sees of a run. Results go to stdout and progress to stderr."""
 
-import shutil
 import sys
 from typing import Any, TextIO
 
 from hames.cli.approve import confirm
 from hames.cli.output import is_terminal, styled, write, write_diff, write_line
+from hames.cli.wording import aside, check_status, check_subject, evidence_lines, fitted, spend, state_line
 from hames.core import events
 from hames.core.asking import Answer, Question
-from hames.core.outcome import Outcome, State
+from hames.core.outcome import Outcome
 from hames.core.text import count, one_line, printable
 
-FAILURE_LINES = 15
 DIFF_LINES_ON_TERMINAL = 400
 PIPED_PROGRESS_SECONDS = 30
-STATE_COLOURS: dict[State, str] = {
-    "success": "green",
-    "no-op": "cyan",
-    "blocked": "yellow",
-    "stalled": "red",
-    "exhausted": "red",
-}
 
 
 class Screen:
@@ -49,13 +41,10 @@ class Screen:
                 self._progress(f"  {lines[-1] if lines[-1].startswith('[') else lines[0]}", fg="yellow")
             case events.CheckStarted():
                 self._last_progress = 0
-                where = " (on the starting tree)" * event.on_starting_tree
-                self._progress(
-                    f"> check {event.command}{where}" + " (with the original tests)" * event.with_original_tests
-                )
+                self._progress(f"> check {check_subject(event)}")
             case events.CheckFinished():
                 self._check_outputs[event.result.command, event.result.tree] = event.output
-                self._progress(f"  {_check_status(event.result.exit_code)} in {event.seconds:.1f} s", dim=True)
+                self._progress(f"  {check_status(event.result.exit_code)} in {event.seconds:.1f} s", dim=True)
             case events.StillRunning():
                 self._still_running(event)
             case events.RequestFailed(retry_in=float() | int()):
@@ -82,25 +71,14 @@ class Screen:
             self._line(self._results, "")
             self._diff(self._results, self._patch, DIFF_LINES_ON_TERMINAL if is_terminal(self._results) else None)
         self._line(self._results, "")
-        for check in outcome.checks:
-            colour = "green" if check.passed else "red"
-            self._line(self._results, f"check {_check_status(check.exit_code)}: {check.command}", fg=colour)
-            if not check.passed:
-                for line in self._check_outputs[check.command, check.tree].rstrip().splitlines()[-FAILURE_LINES:]:
-                    self._line(self._results, f"  {line}")
-        if review := outcome.review:
-            verdict, colour = ("passed", "green") if review.passed else ("failed", "red")
-            self._line(self._results, f"review {verdict}, on seat {review.seat}", fg=colour)
-            for line in () if review.passed else review.findings.splitlines():
-                self._line(self._results, f"  {line}")
+        for text, style in evidence_lines(outcome, self._check_outputs):
+            self._line(self._results, text, **style)
         for refusal in outcome.refused:
             self._line(self._results, f"refused: {one_line(refusal.what, 400)}", fg="yellow")
             self._line(self._results, f"  allow it with {refusal.allow_with}")
-        proof = ("verified" if outcome.verified else "unverified") if outcome.state == "success" else None
-        state = f"{outcome.state} ({proof})" if proof else outcome.state
-        colour = "yellow" if proof == "unverified" else STATE_COLOURS[outcome.state]
-        self._line(self._results, f"{state}: {one_line(outcome.reason, 2000)}", fg=colour, bold=True)
-        self._line(self._results, _spend(outcome))
+        text, style = state_line(outcome)
+        self._line(self._results, text, **style)
+        self._line(self._results, spend(outcome))
         worker = f"seat {outcome.seat}" if outcome.seat else f"agent {outcome.agent}"
         self._line(self._results, f"{worker}; sandbox {outcome.sandbox}; session {outcome.session}")
         if outcome.worktree:
@@ -134,11 +112,11 @@ class Screen:
     def _status(self, text: str) -> None:
         """One line that the next output overwrites."""
         if is_terminal(sys.stderr) and not self._open_line:
-            write(sys.stderr, "\r\x1b[K" + styled(sys.stderr, _fitted(f"  … {text}"), dim=True))
+            write(sys.stderr, "\r\x1b[K" + styled(sys.stderr, fitted(f"  … {text}"), dim=True))
             self._status_shown = True
 
     def _progress(self, text: str, **style: Any) -> None:
-        self._line(sys.stderr, _fitted(text), **style)
+        self._line(sys.stderr, fitted(text), **style)
 
     def _line(self, stream: TextIO, text: str, **style: Any) -> None:
         self._end_line()
@@ -154,52 +132,3 @@ class Screen:
         if self._status_shown:
             write(sys.stderr, "\r\x1b[K")
             self._status_shown = False
-
-
-def aside(event: events.Event | events.Progress) -> str:
-    """The line for what happens beside the agent's own steps, if it deserves one."""
-    match event:
-        case events.ServerFailed():
-            return event.message
-        case events.Compacted():
-            how = "with a summary" if event.method == "model" else "with no new summary"
-            return f"Compacted from about {event.tokens_before:,} to {event.tokens_after:,} tokens, {how}."
-        case events.Artifact():
-            return f"  artifact {event.path}"
-        case events.FromChild(label, events.RunStarted(brief=brief)):
-            return _fitted(f"  [{label}] {brief.task.splitlines()[0]}")
-        case events.FromChild(label, events.ToolStarted(name=name, subject=subject)):
-            return _fitted(f"  [{label}] > {name} {subject}")
-        case events.FromChild(label, events.RunEnded(outcome)):
-            return _fitted(f"  [{label}] {outcome.state}: {outcome.reason}")
-        case events.FromChild(label, events.Notice(text)):
-            return f"  [{label}] {text}"
-        case events.FromChild(label, inner) if line := aside(inner):
-            return f"  [{label}] {line.strip()}"
-    return ""
-
-
-def _fitted(text: str) -> str:
-    indent = text[: len(text) - len(text.lstrip(" "))]
-    width = shutil.get_terminal_size().columns - 1 if is_terminal(sys.stderr) else 240
-    return indent + one_line(text, max(20, width - len(indent)))
-
-
-def _check_status(exit_code: int | None) -> str:
-    return "timed out" if exit_code is None else "passed" if exit_code == 0 else f"failed (exit {exit_code})"
-
-
-def _spend(outcome: Outcome) -> str:
-    if outcome.cost_usd is None:
-        cost = "cost unknown"
-    else:
-        cost = f"${outcome.cost_usd:.{6 if 0 < outcome.cost_usd < 0.001 else 4}f}"
-        if outcome.unpriced_requests:
-            cost += f" and {outcome.unpriced_requests} unpriced"
-    if usage := outcome.usage:
-        tokens = f"{usage.prompt:,} tokens in ({usage.cache_read:,} cached), {usage.output:,} out"
-        if outcome.requests_without_usage:
-            tokens += f", {outcome.requests_without_usage} uncounted"
-    else:
-        tokens = "tokens unknown"
-    return f"{cost}; {count(outcome.requests, 'request')}, {tokens}"

@@ -1,10 +1,12 @@
 import sys
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
 import click
 
 from hames.cli.output import json_option, print_json, write_diff, write_line
+from hames.cli.wording import Line
 from hames.config.paths import state_folder
 from hames.core.errors import HamesError, UsageError
 from hames.core.text import clean, count, one_line
@@ -58,26 +60,39 @@ def undo(session: str, listing: bool, preview: bool, redo: bool, force: bool, pr
 
 def _report(reversal: Reversal, action: str, patch: str | None, as_json: bool) -> None:
     plan, entry = reversal.plan, reversal.entry
-    steps = {clean(path) + "/" * plan.is_folder(path): plan.action(path) for path in plan.steps}
-    left = {clean(path): clean(why) for path, why in plan.left.items()}
-    conflicts = [clean(path) for path in plan.conflicts]
     if as_json:
+        left = {clean(path): clean(why) for path, why in plan.left.items()}
+        conflicts = [clean(path) for path in plan.conflicts]
         heading = {"action": action, "applied": patch is None, "session": entry.session, "task": entry.task}
-        return print_json(heading | {"paths": steps, "left": left, "conflicts": conflicts, "diff": patch})
+        return print_json(heading | {"paths": _steps(reversal), "left": left, "conflicts": conflicts, "diff": patch})
     write_diff(sys.stdout, patch or "")
-    _write_some([f"{verb:8} {path}" for path, verb in steps.items()])
-    _write_some([f"{'left':8} {path}, which {why}" for path, why in left.items()], fg="yellow")
-    _write_some([f"{'conflict':8} {path} was changed afterwards" for path in conflicts], fg="red")
+    for text, style in path_lines(reversal, "; --json lists them all"):
+        write_line(sys.stdout, text, **style)
     done = f"Would {action}" if patch is not None else "Redid" if action == "redo" else "Undid"
-    size = count(len(steps), "path")
-    return write_line(sys.stdout, f'{done} "{one_line(entry.task, 60)}": {size}, session {entry.session}.', bold=True)
+    return write_line(sys.stdout, f"{done} {extent(reversal)}, session {entry.session}.", bold=True)
 
 
-def _write_some(lines: list[str], **style: str) -> None:
-    for line in lines[:MAX_LINES]:
-        write_line(sys.stdout, line.replace("\n", " "), **style)
-    if len(lines) > MAX_LINES:
-        write_line(sys.stdout, f"… and {len(lines) - MAX_LINES:,} more; --json lists them all")
+def extent(reversal: Reversal) -> str:
+    return f'"{one_line(reversal.entry.task, 60)}": {count(len(reversal.plan.steps), "path")}'
+
+
+def path_lines(reversal: Reversal, if_cut: str = "") -> Iterator[Line]:
+    plan = reversal.plan
+    by_colour = {
+        None: [f"{verb:8} {path}" for path, verb in _steps(reversal).items()],
+        "yellow": [f"{'left':8} {path}, which {why}" for path, why in plan.left.items()],
+        "red": [f"{'conflict':8} {path} was changed afterwards" for path in plan.conflicts],
+    }
+    for colour, lines in by_colour.items():
+        for line in lines[:MAX_LINES]:
+            yield line.replace("\n", " "), {"fg": colour} if colour else {}
+        if len(lines) > MAX_LINES:
+            yield f"… and {len(lines) - MAX_LINES:,} more{if_cut}", {}
+
+
+def _steps(reversal: Reversal) -> dict[str, str]:
+    plan = reversal.plan
+    return {clean(path) + "/" * plan.is_folder(path): plan.action(path) for path in plan.steps}
 
 
 def _list(history: History, snapshots: Snapshots, session: str, as_json: bool) -> int:

@@ -1,0 +1,70 @@
+"""What a command's argument can be, each with a few words about it. Lists and completion both use these."""
+
+import os
+from itertools import islice
+
+from hames.cli.chat.desk import Desk
+from hames.config.presets import PRESETS
+from hames.core.text import one_line
+from hames.runner.invocation import invocable
+from hames.runner.lanes import Lanes
+from hames.sessions.catalogue import newest_first, overview
+from hames.sessions.session import folder_of
+
+MOST_SESSIONS = 15
+
+
+def seats(desk: Desk) -> dict[str, str]:
+    """The configured ones, and the providers that could be used as they are."""
+    dialogue = desk.dialogue
+    usable = {
+        name: preset.model
+        for name, preset in PRESETS.items()
+        if preset.model and (not preset.api_key_env or os.environ.get(preset.api_key_env))
+    }
+    configured = {name: seat.model for name, seat in dialogue.config.seats.items()}
+    return configured | usable | configured | {dialogue.current_seat.name: dialogue.current_seat.model}
+
+
+def roles(desk: Desk) -> dict[str, str]:
+    return {name: role.description for name, role in desk.dialogue.opening.supplies.roles.items()}
+
+
+def skills(desk: Desk) -> dict[str, str]:
+    pages = invocable(desk.dialogue.opening.supplies.library)
+    return {name: pages[name].description for name in sorted(pages)}
+
+
+def sessions(desk: Desk) -> dict[str, str]:
+    """The others in which something was done, the latest first."""
+    dialogue = desk.dialogue
+    logs = newest_first(folder_of(dialogue.state, dialogue.opening.project).glob("*.jsonl"))
+    others = (overview(log) for log in logs if log.stem != dialogue.session_id)
+    return {
+        one.session: f"{one.updated.astimezone():%m-%d %H:%M}  {'(open) ' * one.open}{one_line(one.task or '', 80)}"
+        for one in islice((one for one in others if one.runs), MOST_SESSIONS)
+    }
+
+
+def resumable(desk: Desk) -> str:
+    """This session's id, if there is anything in it to come back to."""
+    session = desk.dialogue.opening.opened
+    return session.id if session and session.last_run else ""
+
+
+def ports(desk: Desk) -> list[str]:
+    return [str(port) for port in desk.dialogue.unreachable_ports()]
+
+
+def lanes(desk: Desk) -> Lanes:
+    return Lanes(desk.dialogue.config, desk.dialogue.policy.project, desk.dialogue.state)
+
+
+def directions(desk: Desk) -> dict[str, str]:
+    found = lanes(desk)
+    return {one.name: name for name in found.configs for one in found.offer(name).directions}
+
+
+def is_path(word: str) -> bool:
+    """Such as /tmp, which has no second slash to tell it from a command."""
+    return os.path.exists(word)

@@ -1,0 +1,99 @@
+"""The lines that `hames run` and the chat have in common."""
+
+import shutil
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from hames.cli.output import is_terminal
+from hames.core import events
+from hames.core.outcome import Outcome, State
+from hames.core.text import count, one_line
+from hames.ledger.meter import Totals
+
+FAILURE_LINES = 15
+STATE_COLOURS: dict[State, str] = {
+    "success": "green",
+    "no-op": "cyan",
+    "blocked": "yellow",
+    "stalled": "red",
+    "exhausted": "red",
+}
+
+Line = tuple[str, dict[str, Any]]  # with its style, as `styled` takes it
+
+
+def evidence_lines(outcome: Outcome, outputs: dict[tuple[str, str], str]) -> Iterator[Line]:
+    """`outputs` are the checks', by command and tree."""
+    for check in outcome.checks:
+        yield f"check {check_status(check.exit_code)}: {check.command}", {"fg": "green" if check.passed else "red"}
+        if not check.passed:
+            for line in outputs[check.command, check.tree].rstrip().splitlines()[-FAILURE_LINES:]:
+                yield f"  {line}", {}
+    if review := outcome.review:
+        verdict, colour = ("passed", "green") if review.passed else ("failed", "red")
+        yield f"review {verdict}, on seat {review.seat}", {"fg": colour}
+        for line in () if review.passed else review.findings.splitlines():
+            yield f"  {line}", {}
+
+
+def state_line(outcome: Outcome) -> Line:
+    proof = ("verified" if outcome.verified else "unverified") if outcome.state == "success" else None
+    state = f"{outcome.state} ({proof})" if proof else outcome.state
+    colour = "yellow" if proof == "unverified" else STATE_COLOURS[outcome.state]
+    return f"{state}: {one_line(outcome.reason, 2000)}", {"fg": colour, "bold": True}
+
+
+def aside(event: events.Event | events.Progress) -> str:
+    """The line for what happens beside the agent's own steps, if it deserves one."""
+    match event:
+        case events.ServerFailed():
+            return event.message
+        case events.Compacted():
+            how = "with a summary" if event.method == "model" else "with no new summary"
+            return f"Compacted from about {event.tokens_before:,} to {event.tokens_after:,} tokens, {how}."
+        case events.Artifact():
+            return f"  artifact {event.path}"
+        case events.FromChild(label, events.RunStarted(brief=brief)):
+            return fitted(f"  [{label}] {brief.task.splitlines()[0]}")
+        case events.FromChild(label, events.ToolStarted(name=name, subject=subject)):
+            return fitted(f"  [{label}] > {name} {subject}")
+        case events.FromChild(label, events.RunEnded(outcome)):
+            return fitted(f"  [{label}] {outcome.state}: {outcome.reason}")
+        case events.FromChild(label, events.Notice(text)):
+            return f"  [{label}] {text}"
+        case events.FromChild(label, inner) if line := aside(inner):
+            return f"  [{label}] {line.strip()}"
+    return ""
+
+
+def fitted(text: str) -> str:
+    indent = text[: len(text) - len(text.lstrip(" "))]
+    width = shutil.get_terminal_size().columns - 1 if is_terminal(sys.stderr) else 240
+    return indent + one_line(text, max(20, width - len(indent)))
+
+
+def check_subject(event: events.CheckStarted) -> str:
+    where = " (on the starting tree)" * event.on_starting_tree
+    return event.command + where + " (with the original tests)" * event.with_original_tests
+
+
+def check_status(exit_code: int | None) -> str:
+    return "timed out" if exit_code is None else "passed" if exit_code == 0 else f"failed (exit {exit_code})"
+
+
+def dollars(cost: float | None) -> str:
+    return "cost unknown" if cost is None else f"${cost:.{6 if 0 < cost < 0.001 else 4}f}"
+
+
+def spend(totals: Outcome | Totals) -> str:
+    cost = dollars(totals.cost_usd)
+    if totals.cost_usd is not None and totals.unpriced_requests:
+        cost += f" and {totals.unpriced_requests} unpriced"
+    if usage := totals.usage:
+        tokens = f"{usage.prompt:,} tokens in ({usage.cache_read:,} cached), {usage.output:,} out"
+        if totals.requests_without_usage:
+            tokens += f", {totals.requests_without_usage} uncounted"
+    else:
+        tokens = "tokens unknown"
+    return f"{cost}; {count(totals.requests, 'request')}, {tokens}"
