@@ -5,9 +5,8 @@ import contextlib
 import shlex
 import signal
 import sys
-from pathlib import Path
 
-from hames.cli.chat import listings
+from hames.cli.chat import listings, paint
 from hames.cli.chat.composer import Composer
 from hames.cli.chat.controller import Controller
 from hames.cli.chat.desk import Desk
@@ -27,6 +26,7 @@ def converse(options: Options, message: str) -> int:
     questions = Questions(view)
     desk = Desk(options, view, questions)
     history = ProjectHistory(desk.dialogue.state / "typed" / f"{desk.dialogue.policy.project.key}.jsonl")
+    started_in = desk.dialogue.policy.project.start
     controller = Controller(desk, history)
     try:
         composer = Composer(controller, questions, history)
@@ -39,11 +39,10 @@ def converse(options: Options, message: str) -> int:
         controller.close()
     if controller.fatal:
         raise controller.fatal
-    if session := listings.resumable(desk):
-        elsewhere = desk.folder != Path.cwd() and f"cd {shlex.quote(str(desk.folder))} && "
+    if (session := listings.resumable(desk)) and desk.folder.exists():  # a worktree with no work in it has gone
+        way_there = f"cd {shlex.quote(str(desk.folder))} && " * (desk.folder != started_in)
         view.gap()
-        if desk.folder.exists():  # a worktree with no work in it has gone
-            view.say(f"To go on: {elsewhere or ''}hames --resume {session}", dim=True)
+        view.add(paint.plain(f"To go on: {way_there}hames --resume {session}", dim=True))
     write(sys.stdout, "".join(f"{line}\n" for line in view.take_frame()[0]))
     return 0
 

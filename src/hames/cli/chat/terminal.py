@@ -1,14 +1,18 @@
-"""The two ways in which text reaches the terminal while the chat has it."""
+"""Where prompt_toolkit and other libraries need help to leave the scrollback clean."""
 
 import io
 import os
 import sys
+from collections.abc import Sequence
 
+from prompt_toolkit.application import Application
 from prompt_toolkit.data_structures import Size
 from prompt_toolkit.output.vt100 import Vt100_Output
+from rich.cells import cell_len
 
 from hames.cli.chat.view import View
 from hames.cli.output import write
+from hames.core.text import without_escapes
 
 
 class FramedOutput(Vt100_Output):
@@ -27,6 +31,20 @@ class FramedOutput(Vt100_Output):
         """Not between frames: the line breaks of a paste that came just then would send it."""
         if not self.in_frame:
             super().disable_bracketed_paste()
+
+
+class ReflowingApplication(Application[None]):
+    """Most terminals wrap the live lines again as they narrow, so there are more rows to erase than were drawn."""
+
+    live_lines: Sequence[str] = ()
+
+    def _on_resize(self) -> None:
+        if self._running_in_terminal:  # an editor has the screen
+            return
+        if "XTERM_VERSION" not in os.environ or "TMUX" in os.environ:  # xterm cuts them instead
+            widths = (cell_len(without_escapes(line)) for line in self.live_lines)
+            self.output.cursor_up(sum(max(0, width - 1) // _size().columns for width in widths))
+        super()._on_resize()
 
 
 class StrayText(io.TextIOBase):

@@ -3,7 +3,6 @@
 import asyncio
 import time
 
-from prompt_toolkit.application import Application
 from prompt_toolkit.filters import to_filter
 from prompt_toolkit.formatted_text import ANSI
 from prompt_toolkit.layout import BufferControl, CompletionsMenu, Dimension, FormattedTextControl, HSplit, Layout
@@ -16,7 +15,7 @@ from hames.cli.chat import paint
 from hames.cli.chat.composer import Composer
 from hames.cli.chat.controller import Controller
 from hames.cli.chat.questions import Questions
-from hames.cli.chat.terminal import FramedOutput
+from hames.cli.chat.terminal import FramedOutput, ReflowingApplication
 from hames.cli.wording import dollars
 from hames.core.text import one_line
 from hames.runner.dialogue import Gauge
@@ -41,8 +40,7 @@ class Window:
     def __init__(self, controller: Controller, questions: Questions, composer: Composer) -> None:
         self._controller, self._questions, self._composer = controller, questions, composer
         self._desk, self._output = controller.desk, FramedOutput()
-        self._above: list[str] = []
-        self.app: Application[None] = Application(
+        self.app = ReflowingApplication(
             self._layout(),
             Style.from_dict(STYLE),
             key_bindings=composer.bindings(),
@@ -78,7 +76,7 @@ class Window:
             dont_extend_height=True,
             get_line_prefix=lambda line, wraps: [("class:prompt", "  " if line or wraps else "> ")],
         )
-        above = Pane(FormattedTextControl(lambda: ANSI("\n".join(self._above))), dont_extend_height=True)
+        above = Pane(FormattedTextControl(lambda: ANSI("\n".join(self.app.live_lines))), dont_extend_height=True)
         below = Pane(FormattedTextControl(lambda: ANSI(self._status())), height=1)
         menu = CompletionsMenu(max_height=MENU_ROWS)
         menu.content.dont_extend_height = to_filter(True)  # type: ignore[attr-defined]
@@ -92,7 +90,7 @@ class Window:
             self._output.write_raw("".join(f"{line}\r\n" for line in finished))
         rows = self._output.get_size().rows
         typed = min(self._composer.buffer.document.line_count, rows // 2)
-        self._above = [*live, *self._state_lines()][-max(1, rows - typed - 3) :]
+        self.app.live_lines = [*live, *self._state_lines()][-max(1, rows - typed - 3) :]
 
     def _end_frame(self) -> None:
         self._output.in_frame = False
