@@ -10,6 +10,7 @@ from acp import schema
 from hames.acp.outbox import Update
 from hames.core import events
 from hames.core.text import clean, clip, fenced, one_line, printable
+from hames.runner.wording import check_subject
 from hames.tools.shelf import unwrapped
 
 Kind = Literal["read", "edit", "search", "execute", "think", "fetch", "other"]
@@ -76,9 +77,7 @@ class Steps:
             case events.ToolStarted():
                 self._start(self._tool_card(event))
             case events.CheckStarted():
-                where = " (on the starting tree)" * event.on_starting_tree
-                where += " (with the original tests)" * event.with_original_tests
-                self._start(started(f"{self._prefix}check {event.command}{where}", "execute"))
+                self._start(started(f"{self._prefix}check {check_subject(event)}", "execute"))
             case events.StillRunning() if self._open:
                 progress = text_content(f"running for {event.seconds:.0f} s  {event.last_line}")
                 self._send(schema.ToolCallProgress(tool_call_id=self._open, content=[progress]))

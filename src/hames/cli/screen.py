@@ -5,11 +5,12 @@ from typing import Any, TextIO
 
 from hames.cli.approve import confirm
 from hames.cli.output import is_terminal, styled, write, write_diff, write_line
-from hames.cli.wording import aside, check_status, check_subject, evidence_lines, fitted, spend, state_line
+from hames.cli.wording import aside, check_status, evidence_lines, fitted, state_line
 from hames.core import events
 from hames.core.asking import Answer, Question
 from hames.core.outcome import Outcome
 from hames.core.text import count, one_line, printable
+from hames.runner.wording import check_subject, spend
 
 DIFF_LINES_ON_TERMINAL = 400
 PIPED_PROGRESS_SECONDS = 30

@@ -8,8 +8,8 @@ from typing import Any
 from hames.cli.output import is_terminal
 from hames.core import events
 from hames.core.outcome import Outcome, State
-from hames.core.text import count, one_line
-from hames.ledger.meter import Totals
+from hames.core.text import one_line
+from hames.runner.wording import verdict
 
 FAILURE_LINES = 15
 STATE_COLOURS: dict[State, str] = {
@@ -38,10 +38,8 @@ def evidence_lines(outcome: Outcome, outputs: dict[tuple[str, str], str]) -> Ite
 
 
 def state_line(outcome: Outcome) -> Line:
-    proof = ("verified" if outcome.verified else "unverified") if outcome.state == "success" else None
-    state = f"{outcome.state} ({proof})" if proof else outcome.state
-    colour = "yellow" if proof == "unverified" else STATE_COLOURS[outcome.state]
-    return f"{state}: {one_line(outcome.reason, 2000)}", {"fg": colour, "bold": True}
+    colour = "yellow" if outcome.cause == "unverified" else STATE_COLOURS[outcome.state]
+    return f"{verdict(outcome)}: {one_line(outcome.reason, 2000)}", {"fg": colour, "bold": True}
 
 
 def aside(event: events.Event | events.Progress) -> str:
@@ -73,27 +71,5 @@ def fitted(text: str) -> str:
     return indent + one_line(text, max(20, width - len(indent)))
 
 
-def check_subject(event: events.CheckStarted) -> str:
-    where = " (on the starting tree)" * event.on_starting_tree
-    return event.command + where + " (with the original tests)" * event.with_original_tests
-
-
 def check_status(exit_code: int | None) -> str:
     return "timed out" if exit_code is None else "passed" if exit_code == 0 else f"failed (exit {exit_code})"
-
-
-def dollars(cost: float | None) -> str:
-    return "cost unknown" if cost is None else f"${cost:.{6 if 0 < cost < 0.001 else 4}f}"
-
-
-def spend(totals: Outcome | Totals) -> str:
-    cost = dollars(totals.cost_usd)
-    if totals.cost_usd is not None and totals.unpriced_requests:
-        cost += f" and {totals.unpriced_requests} unpriced"
-    if usage := totals.usage:
-        tokens = f"{usage.prompt:,} tokens in ({usage.cache_read:,} cached), {usage.output:,} out"
-        if totals.requests_without_usage:
-            tokens += f", {totals.requests_without_usage} uncounted"
-    else:
-        tokens = "tokens unknown"
-    return f"{cost}; {count(totals.requests, 'request')}, {tokens}"

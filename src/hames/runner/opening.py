@@ -51,7 +51,7 @@ class Opening:
         self._options = with_flags(options, self._standing.flags())
         self._policy, self._state, self._show, self._approver, self._stack = policy, state, show, approver, stack
         self._clients: dict[str, Client] = {}
-        self._connecting = threading.Lock()
+        self._connecting: dict[str, threading.Lock] = {}  # by seat, since one may be downloading for minutes
         if options.resuming:
             project = policy.project
             log = latest_log(state, project) if options.resume is None else find_log(state, project, options.resume)
@@ -118,7 +118,7 @@ class Opening:
         return sandbox
 
     def connect(self, seat: Seat) -> Client:
-        with self._connecting:
+        with self._connecting.setdefault(seat.name, threading.Lock()):
             if seat.name not in self._clients:
                 self._clients[seat.name] = self._stack.enter_context(closing(self._client(seat)))
             return self._clients[seat.name]

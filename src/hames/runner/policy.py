@@ -53,7 +53,7 @@ class Policy:
     def ask_for_trust(self, approver: Approver, show: Listener) -> bool:
         patch = "".join(Drift(name, None, text).patch() for name, text in self.untrusted().items())
         show(Diff(patch, title="This project's config can run commands, and is not trusted"))
-        if trusted := approver(Question("Trust this config, now and in later runs", lasts=True)).granted:
+        if trusted := approver(Question("Trust this config, now and in later runs")).granted:
             if not self.baseline.exists:
                 self.baseline.accept(self.current_files(self.baseline, everywhere=True))
             self.trust()

@@ -1,8 +1,13 @@
 """How every front end words a result."""
 
+from typing import TYPE_CHECKING
+
+from hames.core.events import CheckStarted
 from hames.core.outcome import Outcome
 from hames.core.text import count
-from hames.ledger.meter import Totals
+
+if TYPE_CHECKING:
+    from hames.ledger.meter import Totals
 
 
 def verdict(outcome: Outcome) -> str:
@@ -10,11 +15,19 @@ def verdict(outcome: Outcome) -> str:
     return f"{outcome.state}{proof}"
 
 
-def spend(totals: Outcome | Totals) -> str:
-    cost, tokens = "cost unknown", "tokens unknown"
-    if (usd := totals.cost_usd) is not None:
-        cost = f"${usd:.{6 if 0 < usd < 0.001 else 4}f}"
-        cost += f" and {totals.unpriced_requests} unpriced" * bool(totals.unpriced_requests)
+def check_subject(event: CheckStarted) -> str:
+    where = " (on the starting tree)" * event.on_starting_tree
+    return event.command + where + " (with the original tests)" * event.with_original_tests
+
+
+def dollars(cost: float | None) -> str:
+    return "cost unknown" if cost is None else f"${cost:.{6 if 0 < cost < 0.001 else 4}f}"
+
+
+def spend(totals: "Outcome | Totals") -> str:
+    cost, tokens = dollars(totals.cost_usd), "tokens unknown"
+    if totals.cost_usd is not None and totals.unpriced_requests:
+        cost += f" and {totals.unpriced_requests} unpriced"
     if usage := totals.usage:
         tokens = f"{usage.prompt:,} tokens in ({usage.cache_read:,} cached), {usage.output:,} out"
         tokens += f", {totals.requests_without_usage} uncounted" * bool(totals.requests_without_usage)

@@ -223,3 +223,12 @@ def test_an_edit_that_the_user_makes_while_the_model_thinks_is_not_overwritten(p
 
     assert pit.work(slow_fix, checks=[CHECK]).state == "blocked"
     assert pit.read("calc.py") == BUGGY + "# mine\n"
+
+
+@pytest.mark.parametrize(
+    ("task", "actions"), [("It subtracts. Fix it.", ["write"]), ("Thanks. Add is fine now?", ["write", "answer"])]
+)
+def test_after_an_answer_an_order_to_change_cannot_be_answered_in_words(pit, server, task, actions):
+    pit.work(turn("answer"), task="What does add do?")
+    pit.resume(write("add", FIXED), turn("answer"), task=task)
+    assert offered(server.requests[1], "action") == actions

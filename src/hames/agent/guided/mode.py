@@ -69,7 +69,7 @@ class GuidedMode:
         if self._failure:
             self._offer = offers.for_repair(self._failure, self._tried)
         else:
-            self._offer = offers.for_task(self._tried, self._read, retrying)
+            self._offer = offers.for_task(self._tried, self._read, retrying, has_answered=self._question_at > 0)
         if not self._by_grammar:
             return Shape(schema=turn.schema(self._offer))
         return Shape(turn.grammar(self._offer), temperature=RETRY_TEMPERATURE if retrying else FIRST_TEMPERATURE)

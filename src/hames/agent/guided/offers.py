@@ -17,6 +17,9 @@ MAX_READABLE = 30
 MAX_WRITES = 4
 WHOLE_FILE_EVERY = 5
 QUESTION = re.compile(r"(what|why|how|where|which|who|is|are|does|explain|describe|summari[sz]e|tell)\b", re.I)
+ORDER = re.compile(
+    r"(^|[.!:;]\s+)(please |now )?(fix|add|change|rename|remove|delete|implement|update|replace)\b[^?]*$", re.I
+)
 BUILD_CONFIG = re.compile(r"(^|/)(setup\.cfg|pyproject\.toml|package\.json|Makefile|[^/]*\.config\.\w+)$")
 TEST_NAME = re.compile(r"test(_|[A-Z]|$)")
 UNSAFE_TO_REWRITE = re.compile(r"#\[test\]|\bdef test|^\s*>>> |^``", re.M)
@@ -46,7 +49,7 @@ class Offers:
             raise Ending("agent_blocked", reason)
         return Offer(turn.REPAIR, (number % 2 == 0 and _untried(targets, tried)) or targets)
 
-    def for_task(self, tried: list[str], read: list[str], retrying: bool) -> Offer:
+    def for_task(self, tried: list[str], read: list[str], retrying: bool, has_answered: bool) -> Offer:
         view = self._view
         readable = [path for path in self.unseen() if path not in read]
         if self._brief.read_only or QUESTION.match(self._brief.task) or len(tried) >= MAX_WRITES:
@@ -61,8 +64,9 @@ class Offers:
         targets |= dict.fromkeys(whole + self._new_in_task())
         untried = _untried(targets, tried)
         extendable = [path for path in untried if any(one.path == path for one in found)]
-        # A model whose change was taken back would rather describe it than make it again.
-        may_answer = not (retrying and untried)
+        # A small model would rather describe a change than make it again, or make one after it has been answering.
+        is_due = retrying or (has_answered and not tried and ORDER.search(self._brief.task))
+        may_answer = not (is_due and untried)
         return Offer(turn.CHANGE, untried, readable, extendable, not targets, may_answer, short_answer=bool(tried))
 
     def unseen(self) -> list[str]:

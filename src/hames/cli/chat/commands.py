@@ -8,11 +8,11 @@ from msgspec import Struct
 from hames.cli.chat import diffs, listings, paint
 from hames.cli.chat.desk import Desk
 from hames.cli.undo import extent, path_lines
-from hames.cli.wording import spend
 from hames.core.errors import HamesError, UsageError
 from hames.core.text import one_line, suggestion
 from hames.runner.dialogue import PLAN
 from hames.runner.invocation import invocable
+from hames.runner.wording import spend
 
 SLASH_WORD = re.compile(r"/([\w:-]*)(?:\s+(.*))?", re.S)
 OTHER_NAMES = {"": "help", "exit": "quit", "new": "clear", "model": "seat"}  # as other agents have them

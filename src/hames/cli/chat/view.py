@@ -7,10 +7,11 @@ from typing import Any
 from hames.cli.chat import diffs, paint
 from hames.cli.chat.advice import for_chat
 from hames.cli.chat.speech import Speech
-from hames.cli.wording import Line, aside, check_status, check_subject, evidence_lines, spend, state_line
+from hames.cli.wording import Line, aside, check_status, evidence_lines, state_line
 from hames.core import events
 from hames.core.outcome import Outcome
 from hames.core.text import count, one_line
+from hames.runner.wording import check_subject, spend
 
 RESULT_LINES = 4
 ECHOED_LINES = 20

@@ -16,9 +16,9 @@ from hames.cli.chat.composer import Composer
 from hames.cli.chat.controller import Controller
 from hames.cli.chat.questions import Questions
 from hames.cli.chat.terminal import FramedOutput, ReflowingApplication
-from hames.cli.wording import dollars
 from hames.core.text import one_line
 from hames.runner.dialogue import Gauge
+from hames.runner.wording import dollars
 
 TICK_SECONDS = 0.125
 ESCAPE_SECONDS = 0.05  # how long an Esc may still turn out to start an Alt key
