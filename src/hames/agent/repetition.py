@@ -16,7 +16,7 @@ LONGEST_TEXT_CYCLE = 400
 # What differs between two runs of one command even when nothing has changed.
 TIMINGS = r"(?:\bin |\(|\t|Time: +)\d+\.\d+ ?m?s\b(?: \([\d:]+\))?|duration_ms:? [\d.]+"
 NAMES = r"\bat 0x[0-9a-f]+|output-[0-9a-f]{8}\.txt|pytest-\d+|\bas process \d+"
-NOISE = re.compile(f"{TIMINGS}|{NAMES}")
+NOISE = f"{TIMINGS}|{NAMES}"
 
 
 class CallWatch:
@@ -27,7 +27,7 @@ class CallWatch:
 
     def see(self, calls: list[ToolCall], results: list[ToolResult]) -> None:
         asked = msgspec.json.encode([(call.name, call.arguments) for call in calls], order="sorted")
-        self._turns.append(hash((asked, *((NOISE.sub("", result.text), result.image) for result in results))))
+        self._turns.append(hash((asked, *((re.sub(NOISE, "", result.text), result.image) for result in results))))
         if cycle := self._cycle():
             self._turns_by_cycle[cycle] += 1  # never reset, so that one different call doesn't buy a new warning
         self._looping_turns = self._turns_by_cycle[cycle]

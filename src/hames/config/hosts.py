@@ -5,11 +5,11 @@ import re
 REGISTRIES = "registries"
 THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 WEB_PORTS = (80, 443)
-_HOST = re.compile(r"(?P<name>\*|(\*\.)?[\w-]+(\.[\w-]+)*\.?|\[[0-9a-f:.]+\])(:(?P<port>\d{1,5}))?", re.I | re.A)
+_HOST = r"(?ia)(?P<name>\*|(\*\.)?[\w-]+(\.[\w-]+)*\.?|\[[0-9a-f:.]+\])(:(?P<port>\d{1,5}))?"
 
 
 def host_problem(pattern: str) -> str | None:
-    found = _HOST.fullmatch(pattern)
+    found = re.fullmatch(_HOST, pattern)
     if not found or pattern.lower() == "registry" or not 0 < int(found["port"] or 1) < 65536:
         return f"'{pattern}' is not a host. Write example.com, *.example.com, example.com:8443 or {REGISTRIES}."
     if found["name"].lower().strip("[]") in THIS_MACHINE:
@@ -18,7 +18,7 @@ def host_problem(pattern: str) -> str | None:
 
 
 def covers(pattern: str, host: str, port: int) -> bool:
-    found = _HOST.fullmatch(pattern.lower())
+    found = re.fullmatch(_HOST, pattern.lower())
     if not found or port not in ([int(found["port"])] if found["port"] else WEB_PORTS):
         return False
     name = found["name"].strip("[]").rstrip(".")

@@ -5,8 +5,8 @@ import re
 BYTES_PER_TOKEN = 4  # a fair guess for English and code, where no provider has counted
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_ESCAPE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))"
+_CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 
 def decode(data: bytes) -> str:
@@ -19,12 +19,12 @@ def clean(text: str) -> str:
 
 
 def without_escapes(text: str) -> str:
-    return _ESCAPE.sub("", text)
+    return re.sub(_ESCAPE, "", text)
 
 
 def printable(text: str) -> str:
     """Text that can't move the cursor, recolour the screen or reorder a line."""
-    return _CONTROL.sub("\ufffd", without_escapes(clean(text)).replace("\r\n", "\n"))
+    return re.sub(_CONTROL, "\ufffd", without_escapes(clean(text)).replace("\r\n", "\n"))
 
 
 def one_line(text: str, limit: int) -> str:

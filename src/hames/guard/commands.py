@@ -1,13 +1,17 @@
 """Every command that a shell line would run, however it is chained, substituted or wrapped."""
 
+from __future__ import annotations
+
 import functools
 import os
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-import tree_sitter_bash
 from msgspec import Struct
-from tree_sitter import Language, Node, Parser
+
+if TYPE_CHECKING:
+    from tree_sitter import Language, Node
 
 from hames.core.text import decode
 
@@ -69,6 +73,9 @@ def parse(line: str) -> list[Command]:
 
 @functools.cache
 def _language() -> Language:
+    import tree_sitter_bash
+    from tree_sitter import Language
+
     return Language(tree_sitter_bash.language())
 
 
@@ -80,6 +87,8 @@ class _Reader:
         self._unrolling = False
 
     def read(self, line: str, depth: int) -> None:
+        from tree_sitter import Parser
+
         root = Parser(_language()).parse(line.replace("\\\n", "").encode(errors="replace")).root_node
         if root.has_error or depth > MAX_DEPTH:
             raise UnparsedError

@@ -17,8 +17,8 @@ IN_HOME = (
     ".cargo/credentials.toml .cache/huggingface/token .local/share/keyrings .local/share/uv/credentials "
     "Library/Keychains .claude .claude.json .codex".split()
 )
-TEMPLATE = re.compile(r"\.env\..*(example|sample|template|dist|defaults|schema)$", re.I)
-SETTING = re.compile(r"""^\s*(?:export\s+)?([\w.-]+)\s*[=:]\s*(?:"([^"\n]*)"|'([^'\n]*)'|(\S+))""", re.M)
+TEMPLATE = r"(?i)\.env\..*(example|sample|template|dist|defaults|schema)$"
+SETTING = r"""(?m)^\s*(?:export\s+)?([\w.-]+)\s*[=:]\s*(?:"([^"\n]*)"|'([^'\n]*)'|(\S+))"""
 MAX_READ_BYTES = 100_000
 
 
@@ -40,7 +40,7 @@ class SecretFiles:
     def names(self, path: str, name: str) -> bool:
         """Whether this very entry is on the list."""
         if self._name.match(name):
-            return not TEMPLATE.match(name) and not os.path.exists(f"{path}/pyvenv.cfg")
+            return not re.match(TEMPLATE, name) and not os.path.exists(f"{path}/pyvenv.cfg")
         return path in self._places or bool(self._path and self._path.match(path))
 
     def add_target(self, path: Path) -> None:
@@ -55,7 +55,7 @@ def learn_values(path: Path, secrets: Secrets) -> None:
             text = decode(file.read(MAX_READ_BYTES) or b"")
     except OSError:
         return
-    for name, *values in SETTING.findall(text):
+    for name, *values in re.findall(SETTING, text):
         secrets.add_setting(name, "".join(values))
     if "PRIVATE KEY-----" in text:
         for line in re.findall(r"^[\w+/=]{40,}", text, re.M):

@@ -2,6 +2,8 @@
 
 import shlex
 import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from functools import cached_property
 from importlib import import_module
@@ -92,9 +94,10 @@ class Opening:
             if seat:
                 self.connect(seat)
             return shop
-        # The slowest import of all, made while the sandbox waits for its probes.
-        threading.Thread(target=import_module, args=["hames.models.transport"], daemon=True).start()
-        sandbox, ledger = self.sandbox(read_only), self.ledger
+        with ThreadPoolExecutor(1) as beside:  # the slowest import of all is made while the disk and the probes work
+            opening = beside.submit(lambda: self.ledger)
+            sandbox = self.sandbox(read_only, meanwhile=lambda: import_module("hames.models.transport"))
+        ledger = opening.result()
         sandbox.reach_programs(commands)
         Snapshots(self.project, self._state)  # which refuses a newer format
         if seat:
@@ -102,10 +105,10 @@ class Opening:
         self.shops[read_only] = self._new_workshop(sandbox, ledger)
         return self.shops[read_only]
 
-    def sandbox(self, read_only: bool) -> Sandbox:
+    def sandbox(self, read_only: bool, meanwhile: Callable[[], object] = lambda: None) -> Sandbox:
         options, config, origin, project = self._options, self._policy.layers.config, self._policy.project, self.project
         config = replace(config, sandbox=replace(config.sandbox, backend=options.sandbox or config.sandbox.backend))
-        sandbox = Sandbox(project, self._state, config, read_only, self.secrets)
+        sandbox = Sandbox(project, self._state, config, read_only, self.secrets, meanwhile)
         self._stack.callback(sandbox.close)
         sandbox.grant(options.grants, origin.start)
         for folder in self.supplies.library.outside_folders():

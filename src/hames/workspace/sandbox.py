@@ -3,7 +3,7 @@
 import contextlib
 import os
 import shlex
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -24,23 +24,32 @@ SUPERVISOR = Path(__file__).with_name("supervisor.py")
 
 
 class Sandbox:
-    def __init__(self, project: Project, state: Path, config: Config, read_only: bool, secrets: Secrets) -> None:
+    def __init__(
+        self,
+        project: Project,
+        state: Path,
+        config: Config,
+        read_only: bool,
+        secrets: Secrets,
+        meanwhile: Callable[[], object] = lambda: None,
+    ) -> None:
         self.project = project
         self.secrets = secrets
         self.lent: list[Path] = []
         self.network = Network(project.root)
-        with ThreadPoolExecutor(1) as beside:  # the probe and git are both waits for a process
+        with ThreadPoolExecutor(2) as beside:  # the probe and git are both waits for a process
             probe = beside.submit(choose_backend, config.sandbox.backend, project.root)
-            git = layout.git_layout(project.root)
+            git = beside.submit(layout.git_layout, project.root)
             secret_files = SecretFiles(project.root, config.sandbox.secrets)
             self.environment = environment.without_secrets(key_variables(config), config.sandbox.env, secrets)
+            meanwhile()
         kind, program, self.passed_over = probe.result()
         self.boundary = Boundary(project.root, secret_files, secrets, read_only)
         self.folder, self._lock = _claim_folder(state / "tmp")
         self.backend = kind(program, self.boundary, self.folder)
         self._caches = private_folder(state / "caches" / project.key)
         self._applied: set[tuple[str, str]] = set()
-        self._lay_out(state, config, git)
+        self._lay_out(state, config, git.result())
         self.grant(config.sandbox, project.root)
 
     @property
