@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 from hames.config.layers import Layers
@@ -23,6 +24,7 @@ class Policy:
         self.baseline = Baseline(state, project)
         self.texts: dict[Path, str] = {}  # each project config, as it was read
         self._state = state
+        self._secret_files = cache(SecretFiles)
         self._trusted_once: set[tuple[Path, str]] = set()
         self._trusts_all = trust_project
         self.layers = Layers(project, self._is_trusted)
@@ -64,7 +66,7 @@ class Policy:
 
     def current_files(self, baseline: Baseline, everywhere: bool) -> dict[str, str]:
         config, root = self.layers.config, self.project.root
-        secret_files = SecretFiles(root, config.sandbox.secrets)
+        secret_files = self._secret_files(root, (*config.sandbox.secrets,))
 
         def may_show(path: Path) -> bool:
             """A link in a cloned project could lead to any file of the user's."""
