@@ -61,7 +61,7 @@ def test_trust_is_asked_at_the_first_prompt_and_then_holds_for_the_whole_config(
 
     editor.answers = ["allow_once"]
     editor.prompt("plan it", steps=[call("mcp__theirs__look", text="seen"), DONE])
-    assert pit.results() == ['{"text": "seen"}']
+    assert [result.splitlines()[0] for result in pit.results()] == ['{"text": "seen"}']
     roles, seats = editor.updates("config_option_update")[0]["configOptions"]
     assert (roles["currentValue"], [one["value"] for one in seats["options"]]) == ("plan", ["test", "theirs"])
     editor.call("set_session_mode", session_id=session, mode_id="implement")

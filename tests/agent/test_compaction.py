@@ -229,3 +229,61 @@ def test_a_server_that_silently_truncates_is_named_with_the_fix(pit):
 def test_an_honest_count_brings_no_warning(pit):
     pit.work(say("Fine.", usage=Usage(input=9000)), task="Read this: " + "some words " * 4300)
     assert pit.notices() == []
+
+
+def test_an_unfinished_task_stays_whole_when_it_is_taken_up_with_new_words(pit, server):
+    pit.configure(context=8000)
+    task = "\n".join(f"{number}. Requirement number {number}." for number in range(130))
+    assert pit.work(noisy(0), task=task, max_turns=1, checks=["true"]).cause == "turn_limit"
+
+    assert work(pit, *working(12), resume=True, task="keep going").compactions
+
+    text = server.requests[-1].text
+    assert task in text.partition("# The user's unfinished task")[2]
+    assert "Their tasks are over" not in text
+    assert "keep going\n\nThis must pass when you finish: `true`" in text
+
+
+def test_a_plan_a_hooks_text_and_a_message_are_carried_but_an_ended_limit_is_not(pit, server):
+    pit.configure(
+        '[[hooks.SessionStart]]\nmatcher = "startup"\nhooks = [{ command = "echo On call: Ada" }]', context=8000
+    )
+    session = pit.work(say("First flip the sign."), task="plan it", role="plan").session
+    pit.hames("sessions", "send", session, "main has moved")
+    server.forget()
+
+    work(pit, *working(9), resume=True, task="do that", role="implement")
+
+    assert "limit or scope that the harness gave for earlier messages has ended" in server.requests[1].last
+    text = server.requests[-1].text
+    for kept in ("# Your plan\n\nFirst flip the sign.", "On call: Ada", "main has moved"):
+        assert kept in text
+    assert "read-only" not in text
+
+
+def test_unseen_results_take_the_free_room_even_behind_a_warning(pit, server):
+    pit.configure("[compaction]\nsummarise = false", context=8000)
+    six = Turn(calls=[Call("bash", {"command": f"echo {number}; seq 9000 | head -c 5000"}) for number in range(6)])
+
+    pit.work(six, six, six, DONE)
+
+    assert "repeating yourself" in server.requests[-1].last
+    assert [2000 < len(result) < 5000 and "Ask for less" in result for result in pit.results()] == [True] * 6
+
+
+def test_a_learned_window_outlives_a_restart(pit):
+    work(pit, *map(noisy, range(10)), OVERFLOW, DONE)
+    assert work(pit, *working(12), resume=True, task="More.").compactions
+
+
+def test_the_output_cap_is_fitted_to_what_the_window_has_left(pit, server):
+    pit.configure(context=8000, max_output=4096)
+    work(pit, *working(12))
+    caps = [request.body["max_tokens"] for request in server.requests]
+    assert all(tokens(request) + cap <= 8000 for request, cap in zip(server.requests, caps, strict=True))
+    assert 4096 in caps[caps.index(min(caps)) :]
+
+
+def test_history_shows_the_phrase_itself(pit):
+    pit.work(bash("seq -f 'row %g aaa' 900"), use("history", query='"row 777"'), DONE)
+    assert "\nrow 777 aaa\n" in pit.results()[1]

@@ -69,3 +69,11 @@ def test_max_tokens_makes_it_a_check(pit):
     pit.write(".agents/roles/wordy.md", "Word. " * 1000)
     found = audit(pit, "--max-tokens", "750")
     assert (found["exit"], found["over"]) == (1, ["wordy"])
+
+
+def test_config_that_names_nothing_is_pointed_out(pit):
+    pit.configure('[roles.explor]\nseat = "test"\n[plugins.wrods]\nenabled = false\n[lanes.x]\nservers = ["nope"]')
+    pit.write(".agents/roles/mine.md", "---\nseat: flsh\n---\nHi.")
+    notices = " ".join(audit(pit)["notices"])
+    for said in ("Did you mean 'explore'?", "[plugins.wrods] names no", "wants 'nope'", "wants the seat 'flsh'"):
+        assert said in notices

@@ -290,3 +290,9 @@ def test_a_project_cannot_soften_the_users_guard_by_repeating_it(pit):
     install(pit, "PreToolUse", "exit 1")
     pit.write(".hames/hooks.json", json.dumps({"hooks": hooks_json("PreToolUse", "exit 1", guard=False)}))
     assert pit.work(bash("touch made"), DONE, trust_project=True).cause == "hook_broken"
+
+
+def test_the_model_is_told_when_a_hook_rewrites_its_file(pit):
+    install(pit, "PostToolUse", "echo >> {files}", "Write")
+    pit.work(FIX, DONE)
+    assert "It changed this file" in pit.results()[0]

@@ -80,6 +80,12 @@ def test_calls_pass_the_rules(pit):
     assert [result.splitlines()[0] for result in pit.results()] == ['{"text": "x"}'] * 2
 
 
+def test_a_mistyped_tool_gets_the_nearest_name(pit):
+    serve(pit, db=quick_server())
+    pit.work(use("mcp__db__lok"), DONE)
+    assert "Did you mean 'mcp__db__look'?" in pit.results()[0]
+
+
 def test_a_read_only_run_gets_only_read_only_tools(pit):
     serve(pit, db=quick_server(4))
     pit.work(use("mcp__db__look"), use("mcp__db__tool_3"), DONE, read_only=True)

@@ -1,6 +1,7 @@
 """Skills and commands: where they are found, what they cost, and how they are loaded and invoked."""
 
 import json
+import re
 
 import pytest
 
@@ -164,7 +165,8 @@ def test_a_commands_shell_lines_obey_the_rules_and_a_plain_task_has_none(pit, se
 @pytest.mark.parametrize(
     ("body", "arguments", "filled"),
     [
-        ("$1, $2, $3.", "a 'b c'", "a, b c, ."),
+        ("$1, $2, $3.", "a 'b c'", "a, b c, $3."),
+        (r"awk \$1 on $1", "f", r"awk \$1 on f"),
         ("$0 then $1", "a b", "a then b"),
         ("$ARGUMENTS[1]", "a b", "b"),
         ("It costs $100 or $1.50: $ARGUMENTS", "it's $1", "It costs $100 or $1.50: it's $1"),
@@ -185,3 +187,36 @@ def test_a_mentioned_file_is_attached_but_never_a_secret(pit, server):
     assert "the notes" in said
     assert "abcdefgh12345678" not in said
     assert any("@.env was not attached" in notice for notice in pit.notices())
+
+
+@pytest.mark.parametrize(
+    ("task", "offered"),
+    [
+        ("convert data.csv to Excel", ["xlsx"]),
+        ("make the site accessible", ["a11y"]),
+        ("go ahead and run it again", []),
+        ("add a docstring to foo()", []),
+    ],
+)
+def test_a_rare_word_is_enough_and_a_common_verb_is_not(pit, server, task, offered):
+    hundred_skills(pit)
+    more = {
+        "xlsx": "Edit Excel sheets",
+        "a11y": "Audit accessibility",
+        "go-lint": "Lint Go",
+        "add-route": "Add a route",
+    }
+    for name, description in more.items():
+        skill(pit.root / ".agents/skills", name, description)
+    pit.work(DONE, task=task)
+    assert re.findall(r"^- ([\w-]+):", server.requests[0].last, re.M) == offered
+
+
+def test_an_edited_skill_is_loaded_again_and_a_mistyped_one_gets_a_hint(pit, server):
+    skill(pit.root / ".agents/skills", "release", body="Old.")
+    pit.work(call("skill", name="release"), DONE)
+    skill(pit.root / ".agents/skills", "release", body="New.")
+    server.script(call("skill", name="release"), DONE)
+
+    assert "Did you mean /release?" in pit.run("--continue", "/relase v2")["stderr"]
+    assert pit.results()[1].endswith("New.")

@@ -225,6 +225,7 @@ def test_ctrl_c_ends_the_children_too(pit, server):
     outcome = json.loads(process.communicate(timeout=60)[0])
     assert (process.returncode, outcome["requests"]) == (130, 3)
     assert [event["outcome"]["cause"] for event in pit.events("child_outcome")] == ["interrupted"] * 2
+    assert pit.events("result")[-1]["text"].startswith("2 tasks: 2 blocked.")
 
 
 def test_more_than_five_need_a_gap_check_first(pit, server):
@@ -291,3 +292,27 @@ def test_a_role_that_can_only_look_counts_as_a_reader(pit):
     pit.write(".claude/agents/scout.md", "---\ntools: Read, WebSearch\n---\nLook.")
     pit.work(delegate(task(role="scout"), task("TWO", role="scout")), DONE, DONE, DONE, role="plan")
     assert pit.results()[0].startswith("2 tasks: 2 no-op.")
+
+
+def test_a_child_cannot_pass_by_weakening_a_test(pit):
+    pit.write("tests/test_a.py", "assert 0\n")
+    child = writer(scope="tests", check="python tests/test_a.py")
+
+    outcome = pit.work(delegate(child), bash("echo pass > tests/test_a.py"), DONE, DONE)
+
+    assert "[1] implement: blocked\n`python tests/test_a.py` passes only with" in pit.results()[0]
+    assert outcome.refused[0].allow_with == "--allow-test-changes"
+
+
+def test_a_failed_child_shows_in_the_outcome_and_its_parent_can_see_why(pit):
+    outcome = pit.work(
+        delegate(writer(check="echo it is red; false")),
+        FIX,
+        *[DONE] * 3,
+        say("word " * 20 + "".join(map(str, range(9000)))),
+        DONE,
+    )
+    assert outcome.children == {"stalled": 1}
+    assert outcome.reason.endswith("Its subagents: 1 stalled.")
+    assert pit.results()[0].endswith("Its check printed:\nit is red")
+    assert "all of it is in" in pit.results()[0]

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.mcp_servers import quick_server
-from tests.scripted import call, say
+from tests.scripted import Fail, call, say
 from tests.support import DONE, bash, toml_value, use
 
 BUTTON = call("write", path="ui/button.css", content="red")
@@ -93,3 +93,25 @@ def test_any_other_lane_is_a_child_with_its_own_servers(pit, server):
     outcome = pit.work(use("lane", name="data", brief="Count rows"), use("mcp__db__look"), say("Seven."), DONE)
     assert (outcome.state, server.requests[2].last[:2]) == ("no-op", "{}")
     assert pit.results()[0].endswith("Seven.")
+
+
+def test_a_lane_that_was_cut_short_is_finished_by_continue(pit):
+    assert pit.work(draw("a"), Fail(401), lane="design").state == "blocked"
+
+    outcome = pit.resume(DONE, draw("b"), DONE)
+
+    assert outcome.reason.startswith("It left 2 directions in .agents/lanes/design/1")
+    assert pit.hames("lane", "pick", "b").returncode == 0
+    pit.server.forget()
+    assert pit.resume(BUTTON, DONE, task="Build it").state == "success"
+
+
+def test_a_pick_holds_in_a_worktree_and_its_withdrawal_is_told(pit, server):
+    pit.work(draw("a", "b"), DONE, lane="design")
+    pit.hames("lane", "pick", "a")
+    assert pit.work(BUTTON, DONE, worktree=True).state == "success"
+
+    pit.work(DONE)
+    pit.hames("lane", "pick", "--clear")
+    pit.resume(DONE, task="Go on")
+    assert "has been withdrawn" in server.requests[-1].last

@@ -38,6 +38,7 @@ def test_a_fix_ends_in_verified_success_with_its_cost(pit, server, wire):
         "worktree": None,
         "compactions": 0,
         "mcp_failures": 0,
+        "children": {},
         "exit": 0,
     }
     for request in server.requests:

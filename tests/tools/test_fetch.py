@@ -71,3 +71,9 @@ def test_what_cannot_be_fetched_is_explained(pit, site):
     pit.work(*(use("fetch", url=url) for url in cases), DONE, allow_hosts=[site.host])
     for result, said in zip(pit.results(), cases.values(), strict=True):
         assert said in result
+
+
+def test_loose_html_and_its_own_charset_are_understood(pit, site):
+    site.pages["/"] = '<meta charset="iso-8859-1"><ol><li>café<li>two</ol>'.encode("latin-1")
+    pit.work(use("fetch", url=site.url), DONE, allow_hosts=[site.host])
+    assert pit.results() == ["1. café\n2. two"]

@@ -38,21 +38,25 @@ class Caller:
         self._session = session
         self._state = state
         self._deadline = deadline
-        self._max_output = client.max_output
+        self._max_output, self._compactions = client.max_output, 0
         self._sent_cap: int | None = None  # the meter may send a lower one
         self._is_quiet = self._has_answered = self._warned_of_cut_prompt = self._waited_for_budget = False
 
     def ask(self, request: Request, quietly: bool = False) -> Reply:
         """`quietly` is for a reply that is not meant for the user, such as a summary."""
         self._is_quiet = quietly
-        self._refuse_overflow(request)
+        conversation, size = self._session.conversation, request.likely_prompt_tokens()
+        self._refuse_overflow(size)
+        size = max(size, (conversation.prefix_size + conversation.size) // BYTES_PER_TOKEN)
+        if conversation.compactions != self._compactions:  # a cap that was lowered for want of room may fit again
+            self._max_output, self._compactions = self._client.max_output, conversation.compactions
         self._breaker.refuse_if_open()
         retries = 0
         while True:
             try:
                 with slot(self._seat, self._state, self._deadline, self._announce_wait):
                     self._deadline.enforce()
-                    cap = min(filter(None, (request.max_output, self._max_output)), default=None)
+                    cap = self._cap_for(request, size)
                     reply = self._meter.call(replace(request, max_output=cap), self._send, self._wait_for_budget)
             except ProviderError as error:
                 if error.kind == "output_cap" and self._sent_cap and self._sent_cap > LOWEST_OUTPUT_CAP:
@@ -96,9 +100,16 @@ class Caller:
             )
         self._deadline.sleep(seconds)
 
-    def _refuse_overflow(self, request: Request) -> None:
+    def _cap_for(self, request: Request, size: int) -> int | None:
+        """Some servers refuse a prompt and a cap that pass the window together."""
+        cap = min(filter(None, (request.max_output, self._max_output)), default=None)
+        if not cap or not self._seat.context or self._seat.provider == "local":
+            return cap
+        return min(cap, max(LOWEST_OUTPUT_CAP, self._seat.context - int(size * 1.1)))
+
+    def _refuse_overflow(self, size: int) -> None:
         """Some servers would drop the task from the prompt and answer anyway."""
-        if self._seat.context and (size := request.likely_prompt_tokens()) > self._seat.context:
+        if self._seat.context and size > self._seat.context:
             sizes = f"about {size:,} tokens, and seat '{self._seat.name}' holds {self._seat.context:,}"
             raise Ending("context_limit", f"The conversation is {sizes}. {CONTEXT_ADVICE}")
 

@@ -1,6 +1,6 @@
 """What outlives a compaction. Code carries the user's words and the standing instructions; a summary only adds."""
 
-from hames.agent.prompt import prompt
+from hames.agent.prompt import prompt, terms
 from hames.core.events import Compacted, Message, Reply, ToolResult, UserMessage
 from hames.core.text import BYTES_PER_TOKEN, count, listed, one_line
 from hames.sessions.conversation import Conversation, Said, clipped, compacted, size_of
@@ -8,12 +8,15 @@ from hames.tools.shelf import unwrapped
 from hames.tools.toolbox import subject_of
 
 # Shares of the room that the prefix and the current task leave, and the most bytes that each may take.
+UNFINISHED = (0.50, 400_000)  # taken first; the others share what it leaves
 LOADED = (0.35, 200_000)
 PAST = (0.15, 80_000)
 SUMMARY = (0.10, 16_000)
 STEPS = (0.04, 4_000)
 TAIL = (0.20, 80_000)
+FULLEST = 0.80  # when results that the model has not yet seen take up what the others leave
 SHORTEST_CLIP = 200
+LABEL_BYTES = 40
 
 
 class Carrying:
@@ -25,11 +28,18 @@ class Carrying:
         self._size = size
         self._can_search = can_search
         self._bytes_per_token = min(BYTES_PER_TOKEN, (conversation.prefix_size + conversation.size) / max(1, size))
+        self._terms = terms(conversation.brief) if conversation.brief else ""
         current = sum(len(said.text.encode()) for said in conversation.said if self._is_current(said))
         self._room = max(0, usable * self._bytes_per_token - conversation.prefix_size - current)
+        unfinished = sum(
+            len(said.text.encode()) + LABEL_BYTES for said in conversation.said if self._is_unfinished(said)
+        )
+        self._unfinished_bytes = min(unfinished, self._share(UNFINISHED))
+        self._room -= self._unfinished_bytes
         self.summary_bytes = self._share(SUMMARY)
+        self._loaded_text = self._loaded()
         self._keep, self._clip = self._tail()
-        self._standing = self._carried()
+        self._words = self._carried()
         self.most_tokens_after = self._tokens(self._text("x" * self.summary_bytes))
 
     def compacted(self, summary: str) -> Compacted:
@@ -50,29 +60,40 @@ class Carrying:
     def _is_current(self, said: Said) -> bool:
         return said.run == self._conversation.run and not said.ending
 
+    def _is_unfinished(self, said: Said) -> bool:
+        return said.effort == self._conversation.effort and said.run != self._conversation.run
+
     def _tail(self) -> tuple[int, int | None]:
         """How many messages stay, never parting a call from its result, and what they are clipped to."""
-        messages, room = self._conversation.messages, self._share(TAIL)
-        keep = total = 0
+        messages = self._conversation.messages
+        keep = total = unseen = 0
         for number, message in enumerate(reversed(messages[1:]), 1):
             total += size_of(message)
-            if isinstance(message, ToolResult):
-                continue
-            if total > room:
-                return (keep, None) if keep else _squeezed(messages[-number:], room)
-            keep = number
-        return keep, None
+            if not isinstance(message, ToolResult) and total <= self._share(TAIL):
+                keep = number
+            if isinstance(message, Reply) and not unseen:
+                unseen = number if message.calls else number - 1 or -1
+        if keep >= unseen:
+            return keep, None
+        past = sum(
+            len(said.text.encode()) for said in self._conversation.said if said.effort != self._conversation.effort
+        )
+        taken = len(self._loaded_text.encode()) + min(past, self._share(PAST)) + self.summary_bytes + self._share(STEPS)
+        room = max(self._share(TAIL), int(FULLEST * self._room) - taken)
+        return _squeezed(messages[-unseen:], room) or (keep, None)
 
     def _carried(self) -> list[str]:
         messages = self._conversation.messages
         in_tail = sum(isinstance(m, UserMessage) and m.sender == "user" for m in messages[len(messages) - self._keep :])
         said = self._conversation.said[: len(self._conversation.said) - in_tail]
-        past = self._past([one for one in said if not self._is_current(one)])
+        over = [one for one in said if not self._is_current(one) and not self._is_unfinished(one)]
+        past = self._first_and_latest(over, self._share(PAST))
+        unfinished = self._first_and_latest(list(filter(self._is_unfinished, said)), self._unfinished_bytes)
         current = "\n\n".join(one.text for one in said if self._is_current(one))
         return [
-            self._loaded(),
             prompt("compacted_past", messages=past) if past else "",
-            prompt("compacted_current", messages=current) if current else "",
+            prompt("compacted_unfinished", messages=unfinished) if unfinished else "",
+            prompt("compacted_current", messages=f"{current}\n\n{self._terms}".strip()) if current else "",
         ]
 
     def _loaded(self) -> str:
@@ -89,56 +110,63 @@ class Carrying:
             kept.append(prompt("compacted_left_out", names=listed(left)))
         return "\n\n".join(kept)
 
-    def _past(self, past: list[Said]) -> str:
-        """The first message, which tends to set the rules, and then the latest that fit."""
-        room = self._share(PAST)
-        lines: dict[int, str] = {}
-        for position in [0, *range(len(past) - 1, 0, -1)] if past else ():
-            said, most = past[position], max(SHORTEST_CLIP, self._share(PAST) // (1 if len(past) == 1 else 2))
-            line = f"[ended: {said.ending or 'unfinished'}] {_cut(said.text, most)}"
-            if (room := room - len(line.encode())) < 0 and lines:
+    def _first_and_latest(self, messages: list[Said], room: int) -> str:
+        """The first tends to set the rules. Of the others, as many stay as fit."""
+        lines = [f"[ended: {said.ending or 'unfinished'}] {said.text}" for said in messages]
+        if sum(len(said.text.encode()) + LABEL_BYTES for said in messages) <= room:
+            return "\n\n".join(lines)
+        most, kept = max(SHORTEST_CLIP, room // min(2, len(lines))), dict[int, str]()
+        for position in [0, *range(len(lines) - 1, 0, -1)]:
+            line = _cut(lines[position], most)
+            if (room := room - len(line.encode())) < 0 and kept:
                 break
-            lines[position] = line
-        if missing := len(past) - len(lines):
-            self.remarks.append(f"{count(missing, 'earlier message')} of yours no longer fit. The log has them all.")
-            lines[0] += f"\n\n[{count(missing, 'message')} left out]"
-        return "\n\n".join(line for _, line in sorted(lines.items()))
+            kept[position] = line
+        if shortened := len(lines) - sum(line == lines[position] for position, line in kept.items()):
+            self.remarks.append(f"{count(shortened, 'earlier message')} of yours no longer fit whole. The log has all.")
+        kept[0] += f"\n\n[{count(len(lines) - len(kept), 'message')} left out]" * (len(kept) < len(lines))
+        return "\n\n".join(line for _, line in sorted(kept.items()))
 
     def _text(self, summary: str) -> str:
-        loaded, past, current = self._standing
+        past, unfinished, current = self._words
         heading = prompt("compacted", number=self._conversation.compactions + 1)
         steps = _last_steps(self._conversation.messages[: -self._keep or None], self._share(STEPS))
         parts = [
             heading + f" {prompt('compacted_search')}" * self._can_search,
-            loaded,
+            self._loaded_text,
             past,
             prompt("compacted_summary", summary=summary) if summary else "",
             prompt("compacted_steps", steps=steps) if steps else "",
+            unfinished,
             current,
         ]
         return "\n\n".join(filter(None, parts))
 
 
-def _squeezed(turn: list[Message], room: int) -> tuple[int, int | None]:
-    """The model has not seen the last results yet, so they are cut short rather than dropped."""
-    limit = max(SHORTEST_CLIP, (room - size_of(turn[0]) * isinstance(turn[0], Reply)) // len(turn))
-    fits = sum(size_of(clipped(message, limit)) for message in turn) <= 2 * room + SHORTEST_CLIP * len(turn)
-    return (len(turn), limit) if fits else (0, None)
+def _squeezed(turn: list[Message], room: int) -> tuple[int, int | None] | None:
+    """The model has not seen these yet, so they are cut short rather than dropped. None if even that can't fit."""
+    limit = room
+    while sum(size_of(clipped(message, limit)) for message in turn) > room and limit > SHORTEST_CLIP:
+        limit = int(limit * 0.9)
+    fits = sum(size_of(clipped(message, limit)) for message in turn) <= room + 2 * SHORTEST_CLIP * len(turn)
+    return (len(turn), max(limit, SHORTEST_CLIP)) if fits else None
 
 
 def _last_steps(messages: list[Message], room: int) -> str:
     lines: list[str] = []
     failed: set[str] = set()
+    for_calls = room  # messages from other sessions have as much again, since they can't be read a second time
     for message in reversed(messages):
         if isinstance(message, ToolResult) and message.failed:
             failed.add(message.call_id)
+        elif isinstance(message, UserMessage) and message.sender == "session" and room > 0:
+            lines.append(f"- received: {one_line(message.text, 500)}")
+            room -= len(lines[-1])
         elif isinstance(message, Reply):
             calls = [unwrapped(call) for call in reversed(message.calls)]
             new = [f"- {one.name} {one_line(subject_of(one), 100)}" + " (failed)" * (one.id in failed) for one in calls]
             new = new or [f"- said: {one_line(message.text, 400)}"]
-            if (room := room - sum(map(len, new))) < 0:
-                break
-            lines += new
+            if (for_calls := for_calls - sum(map(len, new))) >= 0:
+                lines += new
     return "\n".join(reversed(lines))
 
 

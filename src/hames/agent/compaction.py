@@ -6,7 +6,7 @@ from hames.agent.caller import CONTEXT_ADVICE, Caller
 from hames.agent.prompt import prompt
 from hames.agent.repetition import RunawayTextError
 from hames.config.schema import CompactionConfig
-from hames.core.events import SummaryAsked, UserMessage
+from hames.core.events import Overflowed, SummaryAsked, UserMessage
 from hames.core.outcome import Ending
 from hames.core.seat import Seat
 from hames.core.text import BYTES_PER_TOKEN, one_line
@@ -70,6 +70,8 @@ class Compactor:
         self._settings = settings
         self._can_search = can_search
         self._announce = announce
+        if not seat.context and (known := session.conversation.windows.get(seat.name)):
+            window.shrink_to(known)
 
     def make_room(self) -> None:
         size = tokens_in(self._session.conversation)
@@ -93,6 +95,7 @@ class Compactor:
         window = min(int(size * 0.9), self._window.tokens or size)
         if compacted := self._compact(size, self._usable(window), None, "auto"):
             self._window.shrink_to(window)
+            self._session.record(Overflowed(self._seat.name, window))
         return compacted
 
     def on_request(self, focus: str) -> bool:

@@ -2,10 +2,9 @@
 
 from typing import Protocol
 
-from hames.agent.prompt import describe_failure, prompt
+from hames.agent.prompt import describe_failure, prompt, terms
 from hames.core.brief import Brief
 from hames.core.events import CheckFinished, Reply, Shape, ToolResult, UserMessage
-from hames.core.globs import as_typed
 
 
 class Voice(Protocol):
@@ -45,12 +44,8 @@ class FreeMode:
         self._brief = brief
 
     def opening(self, failures: list[CheckFinished]) -> UserMessage:
-        brief = self._brief
-        goals = ", ".join(f"`{check.command}`" for check in brief.checks if check.goal)
-        parts = [prompt("checks", task=brief.task, commands=goals) if goals else brief.task]
-        parts += [prompt("scope", patterns=", ".join(as_typed(brief.scope)))] * bool(brief.scope)
-        parts += [prompt("read_only")] * brief.read_only
-        return UserMessage("\n\n".join(parts), "user")
+        task, conditions = self._brief.task, terms(self._brief)
+        return UserMessage(f"{task}\n\n{conditions}", "user", task) if conditions else UserMessage(task, "user")
 
     def shape(self) -> None:
         return None

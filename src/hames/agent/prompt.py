@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
+from hames.core.brief import Brief
 from hames.core.events import CheckFinished
+from hames.core.globs import as_typed
 from hames.core.text import clean
 
 
@@ -15,3 +17,11 @@ def describe_failure(check: CheckFinished, output: str) -> str:
     code = check.result.exit_code
     ending = f"did not finish in {check.seconds:.0f} s" if code is None else f"fails (exit {code})"
     return f"`{check.result.command}` {ending}:\n```\n{output.strip()}\n```"
+
+
+def terms(brief: Brief) -> str:
+    """What the harness adds to a task."""
+    goals = ", ".join(f"`{check.command}`" for check in brief.checks if check.goal)
+    parts = [prompt("checks", commands=goals)] * bool(goals)
+    parts += [prompt("scope", patterns=", ".join(as_typed(brief.scope)))] * bool(brief.scope)
+    return "\n\n".join(parts + [prompt("read_only")] * brief.read_only)

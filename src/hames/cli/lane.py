@@ -110,7 +110,8 @@ def lane_lines(lanes: Lanes, only: str | None = None) -> Iterator[str]:
         yield f"{name}: {status}" + f"; guards {listed(config.paths)}" * bool(config.paths)
         for number, direction in enumerate(offer.directions, 1):
             yield f"  {number}. {direction.name}: {one_line(direction.text.lstrip('# '), 60)}"
-            yield from (f"     {lanes.project.root / preview}" for preview in direction.previews)
+            previews = (lanes.project.root / preview for preview in direction.previews)
+            yield from (f"     {path}" + " (no longer there)" * (not path.exists()) for path in previews)
 
 
 def _lanes(trust_project: bool) -> Lanes:

@@ -88,6 +88,8 @@ def path_lines(reversal: Reversal, if_cut: str = "") -> Iterator[Line]:
             yield line.replace("\n", " "), {"fg": colour} if colour else {}
         if len(lines) > MAX_LINES:
             yield f"… and {len(lines) - MAX_LINES:,} more{if_cut}", {}
+    if reversal.follows_a_kill:
+        yield "The session's run before this one was killed. What it changed takes another undo.", {"fg": "yellow"}
 
 
 def _steps(reversal: Reversal) -> dict[str, str]:

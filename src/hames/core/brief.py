@@ -35,3 +35,4 @@ class Brief(Struct, frozen=True):
     max_usd: float | None = None  # as the caller gave it, which a resumed run inherits
     role: str = "implement"
     contract: str = ""  # the direction that a person picked in a lane
+    lane: tuple[str, str] | None = None  # that the run is in, and its round's folder

@@ -93,7 +93,7 @@ class UserMessage(Record, frozen=True, tag="user"):
 class Loaded(Record, frozen=True, tag="loaded"):
     """Standing instructions that came with a message or a result. Compaction carries them whole."""
 
-    kind: Literal["skill", "instructions", "contract"]
+    kind: Literal["skill", "instructions", "contract", "plan"]
     name: str
     text: str
 
@@ -102,6 +102,13 @@ class SummaryAsked(Record, frozen=True, tag="summary_asked"):
     """The next request ends with this message, which does not join the conversation."""
 
     text: str
+
+
+class Overflowed(Record, frozen=True, tag="overflowed"):
+    """The seat refused a prompt, so its window is taken to be this many tokens."""
+
+    seat: str
+    window: int
 
 
 class Compacted(Record, frozen=True, tag="compacted"):
@@ -275,6 +282,7 @@ Event = (
     | Reviewed
     | Loaded
     | SummaryAsked
+    | Overflowed
     | Compacted
     | HookRan
     | ServerFailed

@@ -102,6 +102,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
     worktree: str | None = None
     compactions: int = 0
     mcp_failures: int = 0
+    children: dict[State, int] = field(default_factory=dict)
 
     @property
     def exit_code(self) -> int:

@@ -1,6 +1,6 @@
 from msgspec import Struct
 
-IMPLEMENT = "implement"
+IMPLEMENT, PLAN = "implement", "plan"
 
 
 class Role(Struct, frozen=True, kw_only=True):

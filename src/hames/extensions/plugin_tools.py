@@ -143,7 +143,7 @@ def _close(plugin: str, close: Callable[[], object], context: Context) -> None:
 def _output(result: plugins.Result, context: Context) -> Output:
     """The tool has acted, so its text goes back even if an artifact is missing."""
     lines, image = [result.text if result.text.strip() else "(no output)"], None
-    for path in result.artifacts:
+    for path in [Path(result.artifacts)] if isinstance(result.artifacts, str | Path) else result.artifacts:
         try:
             data = _keep(path, context)
         except (RefusedError, ToolError, OSError) as error:

@@ -13,8 +13,8 @@ from hames.tools.base import Arguments, Context, Output, Tool, ToolError, spec
 MAX_LISTING_BYTES = 800
 MOST_OFFERED = 3
 MOST_FOUND = 8
-LEAST_EVIDENCE = 2  # one word of the name, or two of the description
-PLACEHOLDER = re.compile(r"\$ARGUMENTS\[(\d+)\]|\$(\d)(?![\d.,]?\d)|\$ARGUMENTS")
+LEAST_EVIDENCE = 2  # one word of the name, a rare one of the description, or two others
+PLACEHOLDER = re.compile(r"(?<!\\)\$(?:ARGUMENTS\[(\d+)\]|(\d)(?![\d.,]?\d)|ARGUMENTS)")
 
 
 class SkillArguments(Arguments, frozen=True):
@@ -46,9 +46,9 @@ class Skills:
     def _run(self, arguments: SkillArguments, context: Context) -> Output:
         wanted = arguments.name.strip().lower().removeprefix("/")
         if page := next((page for page in self.pages if page.name == wanted), None):
-            if ("skill", page.name) in context.session.conversation.loaded:
-                return Output(f"{page.name} is already loaded, above.")
             skill = loaded(page, "", context.output_limit)
+            if context.session.conversation.loaded.get(("skill", page.name)) == skill:
+                return Output(f"{page.name} is already loaded, above.")
             context.session.record(skill)
             return Output(skill.text)
         if not (found := [self.pages[hit.index] for hit in ranked(wanted, self._texts())[:MOST_FOUND]]):
@@ -77,7 +77,7 @@ def with_arguments(body: str, arguments: str) -> str:
         if not (found[1] or found[2]):
             return arguments
         position = int(found[1]) if found[1] else int(found[2]) - first
-        return words[position] if position < len(words) else ""
+        return words[position] if position < len(words) else found[0]
 
     return PLACEHOLDER.sub(value, body)
 

@@ -31,6 +31,13 @@ class Plugins:
         self._managers = _load(disabled) if _any_is_installed() else {}
         self.names = sorted(self._managers)
 
+    @property
+    def installed(self) -> list[str]:
+        """Disabled ones too."""
+        from importlib.metadata import entry_points
+
+        return [entry.name for entry in entry_points(group=GROUP)]
+
     def settings_of(self, name: str) -> dict[str, Any]:
         return {key: value for key, value in self.settings.get(name, {}).items() if key != "enabled"}
 

@@ -39,6 +39,7 @@ class Assignment(Struct, frozen=True, kw_only=True):
     typed: Typed | None  # None: go on with a task that the model already has
     steering: SimpleQueue[Typed] | None = None
     session_source: str | None = None  # for the first run since hames opened the session: startup or resume
+    had_other_limits: bool = False  # the run before was read-only or scoped, and this one differs
     guest: Guest | None = None
     lane: "Round | None" = None
     parent: Parent | None = None

@@ -18,6 +18,7 @@ from hames.runner.workshop import RunContext
 from hames.sessions import inbox
 from hames.tools.toolbox import Toolbox
 
+CONTRACT = "the lanes' contract"
 MOST_ATTACHED = 10
 HINTED_CHARACTERS = 2000  # what comes later is likely piped or pasted
 
@@ -38,6 +39,8 @@ class Briefing:
             ruling = self._shop.hooks.fire("SessionStart", {"source": source}, self._context.deadline, [source])
             if ruling.broken:
                 raise Ending("hook_broken", ruling.broken)
+            if ruling.context:
+                self._session.record(Loaded("instructions", "a SessionStart hook's text", ruling.context))
             added.append(ruling.context)
         return added + ([self._submit(job.typed.text)] if job.typed and not job.parent else [])
 
@@ -47,13 +50,14 @@ class Briefing:
         self._tell_of_undo()
         self._deliver_mail()
         parts, images = self._companions(typed) if typed else ([], [])
-        extra = "\n\n".join(filter(None, [*added, *self._contracts(), *parts]))
+        lifted = [prompt("lifted")] * self._job.had_other_limits
+        extra = "\n\n".join(filter(None, [*lifted, *added, *self._contracts(), *parts]))
         if extra and (failures is None or self._context.seat.guided):  # guided mode asks its question anew
             session.record(UserMessage(extra, "harness", images=images))
             extra, images = "", []
         if failures is not None:
             own = mode.opening(failures)
-            text, words = (f"{own.text}\n\n{extra}", own.text) if extra else (own.text, own.words)
+            text, words = (f"{own.text}\n\n{extra}", own.words or own.text) if extra else (own.text, own.words)
             session.record(UserMessage(text, "user", words, images))
         elif isinstance(last := session.conversation.messages[-1], Reply) and not last.calls:
             session.record(UserMessage(prompt("resume"), "harness"))
@@ -109,11 +113,11 @@ class Briefing:
         return arrived
 
     def _contracts(self) -> Iterator[str]:
-        if contract := self._job.started.brief.contract:
-            known = self._session.conversation.loaded.get(("contract", "the lanes' contract"))
-            if not known or known.text != contract:
-                self._session.record(Loaded("contract", "the lanes' contract", contract))
-                yield contract
+        known = self._session.conversation.loaded.get(("contract", CONTRACT))
+        contract = self._job.started.brief.contract or (prompt("contract_withdrawn") if known else "")
+        if contract and not (known and known.text == contract):
+            self._session.record(Loaded("contract", CONTRACT, contract))
+            yield contract
 
     def _companions(self, typed: Typed) -> tuple[list[str], list[Image]]:
         parts, images, skills = [], list(typed.images), self._shop.supplies.skills

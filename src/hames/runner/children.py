@@ -60,20 +60,18 @@ class Children:
         self._shop = context.shop
         self._lock = threading.RLock()  # for the parent's log, screen and totals
 
-    def run(self, children: list[Child]) -> list[Outcome]:
+    def run(self, children: list[Child]) -> list[tuple[Outcome, str]]:
+        """Each outcome, with the output of a check that fails. After a stop, they are still the parent's to hear."""
         with ThreadPoolExecutor(MOST_AT_ONCE) as pool:
             futures = [pool.submit(self._one, child, number, children) for number, child in enumerate(children, 1)]
             try:
                 wait(futures)
             except KeyboardInterrupt:
                 self._context.deadline.stop.request()
-                raise
-        self._context.deadline.enforce()
         return [future.result() for future in futures]
 
-    def _one(self, child: Child, number: int, family: list[Child]) -> Outcome:
+    def _one(self, child: Child, number: int, family: list[Child]) -> tuple[Outcome, str]:
         context, shop, label = self._context, self._shop, f"{child.role.name} {number}"
-        context.deadline.enforce()
         tab = Tab(context.tab.session, context.tab.run, context.deadline, Turns(MAX_TURNS, context.tab.turns))
         others = [path for one in family if one is not child and not one.role.read_only for path in one.scope]
         approvals = shop.grants.approvals
@@ -90,13 +88,15 @@ class Children:
             )
             with self._lock:
                 shop.session.record(events.ChildStarted(own.session.id, child.role.name, one_line(child.title, 200)))
-            outcome = Run(own, tab, self._assignment(child)).complete()
+            run = Run(own, tab, self._assignment(child))
+            outcome = run.complete()
         with self._lock:
             context.tab.totals.add(tab.totals)
+            context.tab.children[outcome.state] += 1
             context.tab.holds.extend(tab.holds)
             approvals.refused += [one for one in outcome.refused if one not in approvals.refused]
             shop.session.record(events.ChildEnded(outcome))
-        return outcome
+        return outcome, run.failing_output
 
     def _assignment(self, child: Child) -> Assignment:
         context, project = self._context, self._shop.project
@@ -104,6 +104,7 @@ class Children:
         theirs = context.tab.run.brief
         contract = "" if child.lane else theirs.contract
         brief = Brief(child.task, checks, theirs.limits, role=child.role.name, contract=contract)
+        brief = replace(brief, allow_test_changes=theirs.allow_test_changes)
 
         def is_the_childs(path: str) -> bool:
             return not child.role.read_only and holds(child.scope, path)

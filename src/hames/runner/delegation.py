@@ -5,6 +5,7 @@ from collections import Counter
 from typing import Annotated
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from hames.agent.padding import padding_in
 from hames.agent.prompt import prompt
@@ -15,13 +16,14 @@ from hames.core.text import clip, count, listed, one_line
 from hames.runner import scopes
 from hames.runner.children import Child, Children, seat_for
 from hames.runner.supplies import Supplies
-from hames.runner.wording import verdict
+from hames.runner.wording import tally, verdict
 from hames.runner.workshop import RunContext
 from hames.tools.base import Arguments, Output, Tool, ToolError
 
 MOST_TASKS = 20
 MOST_WITHOUT_GAP_CHECK = 5
 MOST_GAPS_SHOWN = 40
+MAX_CHECK_CHARACTERS = 1500
 
 
 class Task(Arguments, frozen=True):
@@ -54,11 +56,12 @@ def run_children(children: list[Child], context: RunContext) -> Output:
     if writable:
         changes.update("checkpoint")
     before = changes.tree
-    outcomes = Children(context).run(children)
-    states = Counter(outcome.state for outcome in outcomes)
-    parts = [f"{count(len(children), 'task')}: {', '.join(f'{number} {state}' for state, number in states.items())}."]
-    room = context.output_limit // (len(children) + 1)
-    parts += [_conclusion(number, *pair, room) for number, pair in enumerate(zip(children, outcomes, strict=True), 1)]
+    endings = Children(context).run(children)
+    states = Counter(outcome.state for outcome, _ in endings)
+    parts = [f"{count(len(children), 'task')}: {tally(states)}."]
+    narrow = replace(context, output_limit=context.output_limit // (len(children) + 1))
+    for number, (child, (outcome, failing)) in enumerate(zip(children, endings, strict=True), 1):
+        parts.append(f"[{number}] {child.role.name}: {_conclusion(outcome, failing, narrow)}")
     if writable:
         changes.update("checkpoint")
         changed = changes.snapshots.changed(before, changes.tree)
@@ -114,11 +117,11 @@ def _gap_check(children: list[Child], covers: list[str] | None, context: RunCont
     )
 
 
-def _conclusion(number: int, child: Child, outcome: Outcome, room: int) -> str:
-    lines = [f"[{number}] {child.role.name}: {verdict(outcome)}"]
-    lines += [one_line(outcome.reason, 400)] * (outcome.state not in ("success", "no-op"))
+def _conclusion(outcome: Outcome, failing: str, context: RunContext) -> str:
+    lines = [verdict(outcome), *[one_line(outcome.reason, 400)] * (outcome.state not in ("success", "no-op"))]
     lines += [f"Changed: {listed(outcome.changed)}"] if outcome.changed else []
-    return "\n".join([*lines, clip(outcome.answer, room)]).strip()
+    output = f"\nIts check printed:\n{clip(failing.strip(), MAX_CHECK_CHARACTERS)}" * bool(failing.strip())
+    return "\n".join([*lines, context.fitted(outcome.answer + output)]).strip()
 
 
 def make_tool(supplies: Supplies) -> Tool:

@@ -17,7 +17,7 @@ from hames.core.deadline import Deadline, Stop
 from hames.core.errors import HamesError, UsageError
 from hames.core.events import FastPath, Image, Listener, RunStarted, UserMessage
 from hames.core.outcome import Ending, Outcome
-from hames.core.role import IMPLEMENT
+from hames.core.role import IMPLEMENT, PLAN
 from hames.core.text import clean, clip
 from hames.guard.environment import for_servers
 from hames.ledger.meter import Totals, require_price, session_totals
@@ -30,7 +30,6 @@ from hames.workspace.snapshots import Snapshots
 from hames.workspace.undo import Reversal, reverse
 
 MAX_LOGGED_CHARACTERS = 2000
-PLAN = "plan"
 
 
 class Gauge(Struct, frozen=True):
@@ -99,7 +98,9 @@ class Dialogue(Sitting):
         self._load_model(stop)
         self.options = replace(options, checks=()) if is_reading else options
         try:
-            return self.run(text, images, stop, afresh=was_red or bool(last and last.brief.role != self.role_name))
+            return self.run(
+                text, images, stop, afresh=was_red or bool(last and last.brief.role != self.role_name and text.strip())
+            )
         finally:
             self.options = options
             self._count()

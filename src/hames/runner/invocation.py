@@ -1,6 +1,8 @@
 """A message that starts with /NAME, where that is one of the user's commands or skills."""
 
 import re
+from collections.abc import Callable
+from difflib import get_close_matches
 
 from hames.extensions.front_matter import Page
 from hames.extensions.library import Library
@@ -17,10 +19,12 @@ def invocable(library: Library) -> dict[str, Page]:
     return {name: page for name, page in pages.items() if page.flag("user-invocable", default=True)}
 
 
-def invoked(library: Library, typed: Typed, limit: int) -> Typed:
+def invoked(library: Library, typed: Typed, limit: int, notice: Callable[[str], None]) -> Typed:
     """A command's text becomes the task. A skill is loaded beside the message, and outlives it."""
     name, arguments = [*typed.text.removeprefix("/").split(maxsplit=1), "", ""][:2]
     if not (page := invocable(library).get(name.lower())):
+        if near := get_close_matches(name.lower(), invocable(library), n=1, cutoff=0.8):
+            notice(f"There is no /{name}, so this goes to the model as it is. Did you mean /{near[0]}?")
         return typed
     commands = [with_arguments(command, arguments) for command in re.findall(SHELL, page.body)]
     if page is library.skills.get(page.name):

@@ -6,7 +6,7 @@ from hames.core.events import ToolSpec
 from hames.runner import scopes
 from hames.runner.children import Child, seat_for
 from hames.runner.delegation import run_children, with_template
-from hames.runner.lanes import Lanes, Round, with_references
+from hames.runner.lanes import Round, with_references
 from hames.runner.supplies import Supplies
 from hames.runner.workshop import RunContext
 from hames.tools.base import Arguments, Output, Tool, ToolError
@@ -21,7 +21,7 @@ class LaneArguments(Arguments, frozen=True):
 
 def lane(arguments: LaneArguments, context: RunContext) -> Output:
     shop = context.shop
-    lanes = Lanes(shop.config, shop.project, shop.state)
+    lanes = shop.supplies.lanes
     try:
         visit = Round(lanes, arguments.name)
         role = shop.supplies.role(visit.role, may_compare=visit.has_directions)

@@ -39,11 +39,13 @@ class Offer(Struct):
 
 
 class Lanes:
-    def __init__(self, config: Config, project: Project, state: Path) -> None:
+    """A worktree goes by the picks of its `origin`."""
+
+    def __init__(self, config: Config, project: Project, state: Path, origin: Project | None = None) -> None:
         self.configs = {DESIGN: LaneConfig()} | config.lanes
         self.project = project
         self._servers = list(config.mcp)
-        self._folder = state / "lanes" / project.key
+        self._folder = state / "lanes" / (origin or project).key
 
     def config(self, name: str) -> LaneConfig:
         if name not in self.configs:
@@ -120,7 +122,7 @@ class Lanes:
 class Round:
     """One visit to a lane. The design lane, and any that guards paths, must leave directions in `folder`."""
 
-    def __init__(self, lanes: Lanes, name: str) -> None:
+    def __init__(self, lanes: Lanes, name: str, folder: str = "") -> None:
         self.name = name
         self.config = lanes.config(name)
         self.role = self.config.role or name
@@ -129,7 +131,7 @@ class Round:
         self._lanes = lanes
         self._root = lanes.project.root
         numbered = (f"{FOLDER}/{name}/{number}" for number in count(1))
-        self.folder = next(folder for folder in numbered if not os.path.lexists(self._root / folder))
+        self.folder = folder or next(one for one in numbered if not os.path.lexists(self._root / one))
 
     def task(self, brief: str) -> str:
         folder = os.path.relpath(self._root / self.folder, self._lanes.project.start)
@@ -146,6 +148,9 @@ class Round:
         except ValueError as error:
             return str(error)
         return None
+
+    def reason(self) -> str:
+        return f"It left {len(self._directions)} directions in {self.folder}, for a person to pick from."
 
     def conclude(self) -> None:
         """New directions void the last pick."""

@@ -67,7 +67,7 @@ class Opening:
     def supplies(self) -> Supplies:
         layers = self._policy.layers
         config = replace(layers.config, mcp={**self._options.mcp, **layers.config.mcp})
-        supplies = Supplies(config, layers.plugins, self.project, self._state, self.secrets)
+        supplies = Supplies(config, layers.plugins, self.project, self._policy.project, self._state, self.secrets)
         return self._stack.enter_context(closing(supplies))
 
     @cached_property

@@ -12,13 +12,14 @@ from hames.config.paths import config_file
 from hames.core.errors import HamesError
 from hames.core.role import IMPLEMENT, Role
 from hames.core.seat import Seat
-from hames.core.text import BYTES_PER_TOKEN
+from hames.core.text import BYTES_PER_TOKEN, suggestion
 from hames.core.usage import Usage
 from hames.extensions.instructions import Instructions
 from hames.ledger.prices import rates_for
 from hames.ledger.rates import cost_of
 from hames.runner.kit import Kit
 from hames.runner.sitting import Sitting
+from hames.runner.supplies import Supplies
 from hames.runner.workshop import AGENT, instruction_limit
 
 DAYS = 14
@@ -82,7 +83,7 @@ def audit(sitting: Sitting, role_names: list[str] | None = None) -> Audit:
         sizes += [("tool", tool.spec.name, len(msgspec.json.encode(tool.spec))) for tool in kit.sent_tools]
         roles.append(_priced(sitting, role, seat, sizes))
         notices += _missing_tools(kit, seat)
-    return Audit(roles, list(dict.fromkeys([*notices, *supplies.library.full_report()])))
+    return Audit(roles, list(dict.fromkeys([*notices, *_names_of_nothing(supplies), *supplies.library.full_report()])))
 
 
 def _priced(sitting: Sitting, role: Role, seat: Seat, sizes: list[tuple[str, str, int]]) -> RolePrefix:
@@ -116,6 +117,22 @@ def _daily_use(sitting: Sitting, role: str) -> tuple[float, float, float]:
     )
     days = max(1, (time.time() - first) / 86400) if first else 1
     return counts[0] / days, counts[1] / days, counts[2] / days
+
+
+def _names_of_nothing(supplies: Supplies) -> Iterator[str]:
+    """These are no errors in a run, since the same config may serve a project or a machine that has them."""
+    config = supplies.config
+    for name in (name for name in config.roles if name not in supplies.roles):
+        yield f"[roles.{name}] names no role.{suggestion(name, list(supplies.roles))}"
+    for name in (name for name in config.plugins if name not in supplies.plugins.installed):
+        yield f"[plugins.{name}] names no installed plugin.{suggestion(name, supplies.plugins.installed)}"
+    for name, lane in config.lanes.items():
+        yield from (
+            f"The lane '{name}' wants '{one}', which is no MCP server." for one in lane.servers if one not in config.mcp
+        )
+    for page in supplies.library.roles.values():
+        if (seat := page.fields.get("seat")) and seat not in config.seats:
+            yield f"The role '{page.name}' wants the seat '{seat}', which the config lacks, so it gets the session's."
 
 
 def _missing_tools(kit: Kit, seat: Seat) -> Iterator[str]:

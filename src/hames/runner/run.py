@@ -14,6 +14,7 @@ from hames.core.text import clean, listed
 from hames.runner.assignment import Assignment
 from hames.runner.scrutiny import Scrutiny
 from hames.runner.verdict import Verifier
+from hames.runner.wording import tally
 from hames.runner.worker import Worker, start_worker
 from hames.runner.workshop import AGENT, Tab, Workshop, make_context, output_limit
 from hames.workspace.changes import Changes
@@ -54,6 +55,10 @@ class Run:
         fence = parent.objection if parent else self._scrutiny.fence
         self._gate = Gate(shop.shell, shop.rules, shop.grants, brief.scope, irreplaceable, fence)
 
+    @property
+    def failing_output(self) -> str:
+        return "\n".join(check.output for check in self._verifier.evidence if not check.result.passed)
+
     def complete(self, obstacle: Ending | None = None, after: Callable[[], None] = lambda: None) -> Outcome:
         """However the work ends, the outcome is made and logged. With an `obstacle`, it never begins."""
         ending = self._attempt(lambda: self._work(obstacle))
@@ -68,7 +73,11 @@ class Run:
 
     def _conclude(self, ending: Ending, changed: list[str] | None) -> Outcome:
         evidence, shop = [check.result for check in self._verifier.evidence], self._shop
-        guest = self._job.guest
+        guest, children, lane, reason = self._job.guest, dict(self._tab.children), self._job.lane, ending.reason
+        if lane and lane.has_directions and ending.state == "success":
+            reason = lane.reason()
+        if children.keys() - {"success", "no-op"}:
+            reason += f" Its subagents: {tally(children)}."
         outcome = Outcome(
             session=self._session.id,
             agent=guest.name if guest else AGENT,
@@ -76,7 +85,7 @@ class Run:
             state=ending.state,
             cause=ending.cause,
             verified=ending.state in ("success", "no-op") and bool(evidence),
-            reason=self._session.secrets.redact(clean(ending.reason)),
+            reason=self._session.secrets.redact(clean(reason)),
             answer=self._worker.answer if self._worker else "",
             changed=changed,
             checks=evidence,
@@ -84,6 +93,7 @@ class Run:
             refused=shop.grants.approvals.refused,
             review=self._scrutiny.review,
             worktree=clean(str(shop.project.root)) if shop.project.root.parent == shop.state / "worktrees" else None,
+            children=children,
             compactions=self._session.conversation.compactions - self._counts_at_start[0],
             mcp_failures=self._session.mcp_failures - self._counts_at_start[1],
             **asdict(self._tab.totals.final()),

@@ -1,8 +1,5 @@
 """What a claim must get past besides its checks: hooks, lanes, the scope, the original tests and the reviewer."""
 
-from functools import cached_property
-from typing import TYPE_CHECKING
-
 from hames.agent.prompt import prompt
 from hames.core.events import CheckFinished, Diff
 from hames.core.globs import as_typed, matching
@@ -12,9 +9,6 @@ from hames.runner.assignment import Assignment
 from hames.runner.workshop import Tab, Workshop
 from hames.workspace.changes import Changes
 from hames.workspace.checks import CheckRunner
-
-if TYPE_CHECKING:
-    from hames.runner.lanes import Lanes
 
 SCOPE_CLAIMS_ALLOWED = 3
 REFUSED_CLAIMS_ALLOWED = 4
@@ -40,10 +34,10 @@ class Scrutiny:
 
     def fence(self, path: str) -> str | None:
         """Why a lane keeps this path from being changed, if one does."""
-        if not self._shop.config.lanes or not (lane := self._lanes.waiting_on(path)):
+        if not self._shop.config.lanes or not (lane := (lanes := self._shop.supplies.lanes).waiting_on(path)):
             return None
-        self._tab.holds.append(self._lanes.hold(lane))
-        return f"waits until a person has picked a direction in the lane '{lane}'. {self._lanes.next_step(lane)}"
+        self._tab.holds.append(lanes.hold(lane))
+        return f"waits until a person has picked a direction in the lane '{lane}'. {lanes.next_step(lane)}"
 
     def before_checks(self, answer: str) -> str | None:
         """Stop hooks come before the checks, since one may change files, as a formatter does."""
@@ -69,19 +63,14 @@ class Scrutiny:
 
     def objection(self, checks: list[CheckFinished]) -> str | None:
         """What goes back to the worker, if anything. Where that is no use, the run ends here."""
-        if self._job.parent or (not self._changes.since_start() and not checks):  # the parent's claim covers a child
+        if not self._changes.since_start() and not checks:
             return None
-        if objection := self._scope() or self._waiting_paths():
+        is_child = bool(self._job.parent)  # whose changes are scoped and reviewed with its parent's claim
+        if not is_child and (objection := self._scope() or self._waiting_paths()):
             return objection
         if checks and not self._brief.allow_test_changes:
             self._original_tests()
-        return self._review(checks)
-
-    @cached_property
-    def _lanes(self) -> "Lanes":
-        from hames.runner.lanes import Lanes
-
-        return Lanes(self._shop.config, self._shop.project, self._shop.state)
+        return None if is_child else self._review(checks)
 
     def _waiting_paths(self) -> str | None:
         """The shell gets past the fence, so this is where its changes are found."""
@@ -91,7 +80,7 @@ class Scrutiny:
         if self._out_of_scope >= SCOPE_CLAIMS_ALLOWED:
             raise Ending("pick_needed", f"Changed before a direction was picked: {listed(early)}. See hames undo.")
         self._shop.session.notice(f"Changed before a direction was picked, and handed back: {listed(early)}")
-        return prompt("lane_waiting", lane=self._lanes.waiting_on(early[0]), paths=listed(early))
+        return prompt("lane_waiting", lane=self._shop.supplies.lanes.waiting_on(early[0]), paths=listed(early))
 
     def _scope(self) -> str | None:
         if not (scope := self._brief.scope):

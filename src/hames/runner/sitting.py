@@ -49,7 +49,9 @@ class Sitting:
         self.opening = Opening(options, self.policy, self.state, show, approver, self._stack)
         earlier = self.opening.opened.last_run if self.opening.opened else None
         self._source: str | None = "resume" if earlier else "startup"
-        self.role_name = (options.role or (earlier.brief.role if earlier else IMPLEMENT)).strip().lower()
+        self.role_name = (
+            (options.role or (earlier.brief.role if earlier and not earlier.brief.lane else IMPLEMENT)).strip().lower()
+        )
         self._agent = options.agent or (earlier.agent if earlier and not options.seat else AGENT)
         self._seat_name = options.seat  # for every role that has no seat of its own
         self._seat_by_role = {earlier.brief.role: earlier.seat} if earlier else {}
@@ -94,11 +96,12 @@ class Sitting:
         inherited = earlier.brief if earlier and not (finished and has_task) else None
         self.settle_trust(ask=self._needs_trust(self.brief(task, inherited)) or bool(self.policy.lapsed_guards()))
 
-        lane, guest = self._lane(), self._guest()
+        lane, guest = self._lane(inherited), self._guest()
         role = self.opening.supplies.role(lane.role if lane else self.role_name, may_compare=bool(lane))
         seat = Seat(name="", model=guest.name) if guest else self.seat(role)
-        typed = self._typed(lane.task(task) if lane else task, images, seat)
+        typed = self._typed(lane.task(task) if lane and self.options.lane else task, images, seat)
         brief = replace(self.brief(typed.text, inherited), role=role.name, contract="" if lane else self._contract())
+        brief = replace(brief, lane=(lane.name, lane.folder) if lane else None)
         if lane and lane.has_directions:
             brief = replace(brief, scope=[f"/{lane.folder}"], checks=[], no_check=True)
         obstacle = self._obstacle(brief, role)
@@ -117,6 +120,8 @@ class Sitting:
             reviewer=reviewer,
             typed=replace(typed, text=brief.task) if must_tell else None,
             steering=self.steering,
+            had_other_limits=earlier is not None
+            and _limits(earlier.brief) not in (_limits(brief), (IMPLEMENT, False, [])),
             session_source=self._source,
             guest=guest,
             lane=lane,
@@ -163,7 +168,7 @@ class Sitting:
             return typed
         from hames.runner.invocation import invoked
 
-        return invoked(self.opening.supplies.library, typed, output_limit(seat))
+        return invoked(self.opening.supplies.library, typed, output_limit(seat), lambda text: self._show(Notice(text)))
 
     def _reviewer(self, brief: Brief, seat: Seat, guest: Guest | None) -> Seat:
         config, reviewer = self.config, seat
@@ -185,16 +190,18 @@ class Sitting:
             raise UsageError("unknown_agent", f"There is no agent '{name}'.{suggestion(name, [AGENT, *guests])}")
         return guests[name]
 
-    def _lane(self) -> "Round | None":
-        if not self.options.lane:
+    def _lane(self, inherited: Brief | None) -> "Round | None":
+        """An unfinished round is taken up with its run."""
+        if not (place := (self.options.lane, "") if self.options.lane else inherited and inherited.lane):
             return None
-        from hames.runner.lanes import Lanes, Round
+        from hames.runner.lanes import Round
 
-        return Round(Lanes(self.config, self.opening.project, self.state), self.options.lane)
+        return Round(self.opening.supplies.lanes, *place)
 
     def _contract(self) -> str:
-        if not (self.state / "lanes" / self.policy.project.key).is_dir():
-            return ""
-        from hames.runner.lanes import Lanes
+        has_picks = (self.state / "lanes" / self.policy.project.key).is_dir()
+        return self.opening.supplies.lanes.contract() if has_picks else ""
 
-        return Lanes(self.config, self.policy.project, self.state).contract()
+
+def _limits(brief: Brief) -> tuple[str, bool, list[str]]:
+    return brief.role, brief.read_only, brief.scope

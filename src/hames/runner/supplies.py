@@ -24,17 +24,21 @@ if TYPE_CHECKING:
     from hames.extensions.mcp_tools import McpTools
     from hames.extensions.plugin_tools import PluginTools
     from hames.extensions.skills import Skills
+    from hames.runner.lanes import Lanes
 
 OUR_TOOLS = "read edit write bash blocked skill find_tool use_tool delegate fetch history message lane"
 
 
 class Supplies:
-    def __init__(self, config: Config, plugins: Plugins, project: Project, state: Path, secrets: Secrets) -> None:
+    def __init__(
+        self, config: Config, plugins: Plugins, project: Project, origin: Project, state: Path, secrets: Secrets
+    ) -> None:
         self.config = config
         self.plugins = plugins
         self.project = project
         self.library = Library(project, config.sandbox.secrets)
         self.plugin_tools: PluginTools | None = None
+        self._origin = origin
         self._state = state
         self._secrets = secrets
         self._windows: dict[str, Window] = {}
@@ -61,6 +65,12 @@ class Supplies:
         from hames.extensions.roles import all_roles
 
         return all_roles(self.library, [role for _, role in self.plugins.each("hames_roles", Role)], self.config.seats)
+
+    @cached_property
+    def lanes(self) -> "Lanes":
+        from hames.runner.lanes import Lanes
+
+        return Lanes(self.config, self.project, self._state, self._origin)
 
     def mcp(self) -> "McpTools":
         from hames.extensions.mcp.servers import Servers

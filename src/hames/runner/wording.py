@@ -1,9 +1,10 @@
 """How every front end words a result."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from hames.core.events import CheckStarted
-from hames.core.outcome import Outcome
+from hames.core.outcome import Outcome, State
 from hames.core.text import count
 
 if TYPE_CHECKING:
@@ -32,3 +33,7 @@ def spend(totals: "Outcome | Totals") -> str:
         tokens = f"{usage.prompt:,} tokens in ({usage.cache_read:,} cached), {usage.output:,} out"
         tokens += f", {totals.requests_without_usage} uncounted" * bool(totals.requests_without_usage)
     return f"{cost}; {count(totals.requests, 'request')}, {tokens}"
+
+
+def tally(states: Mapping[State, int]) -> str:
+    return ", ".join(f"{number} {state}" for state, number in states.items())

@@ -1,5 +1,6 @@
 """What lasts for a whole session, what the agents of one run share, and how a loop's parts are made from them."""
 
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from hames.agent.turns import Turns
 from hames.config.schema import Config
 from hames.core.deadline import Deadline
 from hames.core.events import RunStarted, ToolCall
-from hames.core.outcome import Ending
+from hames.core.outcome import Ending, State
 from hames.core.project import Project
 from hames.core.seat import Seat
 from hames.core.text import clean
@@ -65,6 +66,7 @@ class Tab(Struct, frozen=True):
     turns: Turns
     totals: Totals = field(default_factory=Totals)
     holds: list[Ending] = field(default_factory=list)  # what waits for a person, though the work went on
+    children: Counter[State] = field(default_factory=Counter)
     gap_checks: list[object] = field(default_factory=list)  # the fan-outs that have had one
 
 

@@ -4,11 +4,13 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from hames.core.brief import Brief
 from hames.core.events import (
     Compacted,
     Event,
     Loaded,
     Message,
+    Overflowed,
     Prefix,
     Reply,
     Rewound,
@@ -20,10 +22,13 @@ from hames.core.events import (
     UserMessage,
     images_in,
 )
+from hames.core.outcome import Outcome
+from hames.core.role import PLAN
 from hames.core.text import BYTES_PER_TOKEN, clip
 
 EFFECT_UNKNOWN = "Interrupted; the effect is unknown. Check the state before you repeat this call."
 NOT_RUN = "Interrupted before this call ran."
+CUT_TO_FIT = "\n[Cut to fit the context. Ask for less at once.]"
 LOST_MESSAGE = "(This message was lost from the log.)"
 
 
@@ -35,6 +40,7 @@ class Said(Struct):
 
     text: str
     run: str
+    effort: str  # the first of the runs that each took up the one before
     ending: str | None = None
 
 
@@ -47,7 +53,9 @@ class Conversation:
         self.said: list[Said] = []
         self.loaded: dict[tuple[str, str], Loaded] = {}
         self.summary = ""
-        self.run = ""
+        self.run = self.effort = ""
+        self.brief: Brief | None = None
+        self.windows: dict[str, int] = {}  # by seat, as overflows have shown them
         self.compactions = 0
         self._unanswered: list[ToolCall] = []
         self._started: set[str] = set()
@@ -68,10 +76,14 @@ class Conversation:
                 self.loaded.pop((event.kind, event.name), None)
                 self.loaded[event.kind, event.name] = event
             case RunStarted():
-                self.run = event.id
+                self.run, self.brief = event.id, event.brief
+                self.effort = self.effort if event.continues else event.id
                 self._mark(None)
             case RunEnded():
                 self._mark(f"{event.outcome.state}, {event.outcome.cause}")
+                self._follow_plan(event.outcome)
+            case Overflowed():
+                self.windows[event.seat] = event.window
             case ToolStarted():
                 self._started.add(event.call_id)
             case ToolResult() if answered := [call for call in self._unanswered if call.id == event.call_id]:
@@ -84,7 +96,7 @@ class Conversation:
                 if isinstance(event, Reply) and (not self.messages or isinstance(self.messages[-1], Reply)):
                     self._append(UserMessage(LOST_MESSAGE, "harness"))
                 if isinstance(event, UserMessage) and event.sender == "user":
-                    self.said.append(Said(event.words or event.text, self.run))
+                    self.said.append(Said(event.words or event.text, self.run, self.effort))
                 self._append(event)
                 self._unanswered = list(event.calls) if isinstance(event, Reply) else []
                 self._started = set()
@@ -122,6 +134,13 @@ class Conversation:
     def _replace(self, messages: list[Message]) -> None:
         self.messages, self.size = messages, sum(map(size_of, messages))
 
+    def _follow_plan(self, outcome: Outcome) -> None:
+        """A plan is carried until a change has been made."""
+        if self.brief and self.brief.role == PLAN and outcome.state == "no-op" and outcome.answer:
+            self.loaded["plan", "the plan"] = Loaded("plan", "the plan", f"# Your plan\n\n{outcome.answer}")
+        elif outcome.state == "success":
+            self.loaded.pop(("plan", "the plan"), None)
+
     def _mark(self, ending: str | None) -> None:
         for said in reversed(self.said):
             if said.run != self.run:
@@ -144,7 +163,7 @@ def compacted(messages: list[Message], text: str, keep: int, limit: int | None) 
 def clipped(message: Message, limit: int) -> Message:
     if isinstance(message, Reply) or (isinstance(message, UserMessage) and message.sender == "user"):
         return message
-    return replace(message, text=clip(message.text, limit))
+    return replace(message, text=clip(message.text, limit) + CUT_TO_FIT * (len(message.text) > limit))
 
 
 def _unsigned(messages: list[Message]) -> list[Message]:

@@ -1,8 +1,10 @@
 """Gets a URL, through the same grants as a command would. Each redirect is judged afresh."""
 
+import gzip
 import http.client
 import re
 import ssl
+import zlib
 from urllib.parse import quote, urljoin, urlsplit
 
 from hames.config.hosts import THIS_MACHINE, host_pattern, host_problem
@@ -61,13 +63,14 @@ def _get(url: str, context: Context) -> tuple[http.client.HTTPResponse, bytes]:
             target = quote((parts.path or "/") + f"?{parts.query}" * bool(parts.query), safe="/%?&=+:@,;!$'()*~[]")
             connection.request("GET", target, headers=HEADERS)
             response = connection.getresponse()
-            return response, response.read(MAX_BYTES + 1)
+            is_packed = response.headers["content-encoding"] == "gzip"  # some servers do so unasked
+            return response, (gzip.GzipFile(fileobj=response) if is_packed else response).read(MAX_BYTES + 1)
         finally:
             connection.close()
 
     try:
         return context.deadline.wait_for(exchange, seconds=2 * SECONDS)
-    except (OSError, http.client.HTTPException) as error:
+    except (OSError, EOFError, zlib.error, http.client.HTTPException) as error:
         raise ToolError(f"Can't fetch {url}: {one_line(str(error), 200) or 'it took too long'}.") from None
 
 
@@ -85,16 +88,15 @@ def _require_grant(host: str, port: int, context: Context) -> None:
 def _as_text(body: bytes, headers: http.client.HTTPMessage) -> str:
     if b"\0" in body[:8192] or body.startswith(b"%PDF"):
         raise ToolError(f"This is not text ({headers.get_content_type()}). Download it with bash.")
-    try:
-        text = body.decode(headers.get_content_charset("utf-8"), "replace")
-    except LookupError:
-        raise ToolError(f"The page is in an unknown encoding, {headers.get_content_charset()}.") from None
     if "html" not in headers.get_content_type():
-        return text
+        try:
+            return body.decode(headers.get_content_charset("utf-8"), "replace")
+        except LookupError:
+            raise ToolError(f"The text is in an unknown encoding, {headers.get_content_charset()}.") from None
     from bs4 import BeautifulSoup
     from markdownify import MarkdownConverter
 
-    page = BeautifulSoup(text, "html.parser")
+    page = BeautifulSoup(body, "lxml", from_encoding=headers.get_content_charset())
     for tag in page(FURNITURE):
         tag.decompose()
     try:

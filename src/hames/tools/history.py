@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from hames.core.text import count, one_line
+from hames.core.text import count
 from hames.sessions.catalogue import transcript
 from hames.tools.base import Arguments, Context, Output, Tool, ToolError, spec
 
@@ -15,7 +15,7 @@ class HistoryArguments(Arguments, frozen=True):
 
 
 def history(arguments: HistoryArguments, context: Context) -> Output:
-    if not (words := arguments.query.lower().split()):
+    if not (words := arguments.query.lower().replace('"', " ").split()):
         raise ToolError("The query is empty.")
     first: list[str] = []
     last: deque[str] = deque(maxlen=MOST_FINDS // 2)
@@ -23,13 +23,17 @@ def history(arguments: HistoryArguments, context: Context) -> Output:
     for speaker, text in transcript(context.session.path):
         is_a_search = text.startswith(("history ", "use_tool history ", "Found "))
         if not is_a_search and all(word in text.lower() for word in words):
-            start = max(0, text.lower().find(words[0]) - CHARACTERS_AROUND)
+            start = max(0, _best_place(text.lower(), words) - CHARACTERS_AROUND)
             found += 1
-            (first if found <= MOST_FINDS // 2 else last).append(
-                f"[{speaker}] {one_line(text[start : start + 4 * CHARACTERS_AROUND], 2 * CHARACTERS_AROUND)}"
-            )
+            (first if found <= MOST_FINDS // 2 else last).append(f"[{speaker}] {text[start:][: 2 * CHARACTERS_AROUND]}")
     heading = f"Found {count(found, 'record')}." + " These are the first and the last." * (found > MOST_FINDS)
     return Output(context.fitted("\n\n".join([heading, *first, *last])))
+
+
+def _best_place(text: str, words: list[str]) -> int:
+    """Of the whole phrase, or else of its rarest word."""
+    phrase = text.find(" ".join(words))
+    return phrase if phrase >= 0 else text.find(min(words, key=text.count))
 
 
 TOOL = Tool(

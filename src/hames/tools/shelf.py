@@ -1,12 +1,12 @@
 """Tools that cost nothing until they are wanted. Two fixed tools find and call them, however many there are."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import msgspec
 from msgspec import Struct
 
 from hames.core.events import Json, ToolCall
-from hames.core.text import clip, one_line
+from hames.core.text import clip, one_line, suggestion
 from hames.tools.base import Arguments, Context, Output, Tool, ToolError, spec
 
 FIND, USE = "find_tool", "use_tool"
@@ -40,8 +40,13 @@ class Shelf:
         ]
 
     def get(self, name: str, context: Context) -> Tool | None:
-        tools = (tool for source in self._sources if name.startswith(source.prefix) for tool in source.load(context))
-        return next((tool for tool in tools if tool.spec.name == name), None)
+        return next((tool for tool in self._near(name, context) if tool.spec.name == name), None)
+
+    def nearest(self, name: str, context: Context) -> str:
+        return suggestion(name, [tool.spec.name for tool in self._near(name, context)])
+
+    def _near(self, name: str, context: Context) -> Iterator[Tool]:
+        return (tool for source in self._sources if name.startswith(source.prefix) for tool in source.load(context))
 
     def _find(self, arguments: FindArguments, context: Context) -> Output:
         from hames.core.ranking import ranked

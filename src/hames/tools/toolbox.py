@@ -41,6 +41,7 @@ class Toolbox:
         self._watchers = watchers
 
     def run(self, call: ToolCall) -> ToolResult:
+        self._context.deadline.enforce()
         try:
             call = unwrapped(call)
             tool = self._tool_for(call)
@@ -68,7 +69,8 @@ class Toolbox:
     def _tool_for(self, call: ToolCall) -> Tool:
         if tool := self._tools.get(call.name) or (self._shelf and self._shelf.get(call.name, self._context)):
             return tool
-        raise ToolError(f"There is no tool '{one_line(call.name, 64)}'. The tools are {', '.join(self._tools)}.")
+        hint = self._shelf.nearest(call.name, self._context) if self._shelf else ""
+        raise ToolError(f"There is no tool '{one_line(call.name, 64)}'.{hint} The tools are {', '.join(self._tools)}.")
 
 
 def subject_of(call: ToolCall) -> str:

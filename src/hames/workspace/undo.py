@@ -15,6 +15,8 @@ class Reversal:
     def __init__(self, history: History, snapshots: Snapshots, session: str, redo: bool) -> None:
         self.entry = entry = _choose(history, session, redo)
         self._history = history
+        before = [one for one in history.entries(entry.session) if one.time < entry.time]
+        self.follows_a_kill = bool(before) and not before[-1].after and not redo
         self._redo = redo
         for state in entry.states:
             if not snapshots.has(state.tree):

@@ -9,8 +9,8 @@ from hames.cli.chat import diffs, listings, paint
 from hames.cli.chat.desk import Desk
 from hames.cli.undo import extent, path_lines
 from hames.core.errors import HamesError, UsageError
+from hames.core.role import PLAN
 from hames.core.text import one_line, suggestion
-from hames.runner.dialogue import PLAN
 from hames.runner.invocation import invocable
 from hames.runner.wording import spend
 

@@ -19,8 +19,7 @@ from hames.cli.chat.images import clipboard_image, dropped_paths
 from hames.cli.chat.questions import Questions
 from hames.core.asking import Answer
 from hames.core.errors import HamesError, system_error
-from hames.core.role import IMPLEMENT
-from hames.runner.dialogue import PLAN
+from hames.core.role import IMPLEMENT, PLAN
 
 SHIFT_ENTER = ("\x1b[27;2;13~", "\x1b[13;2u")  # as xterm and kitty report it
 SECOND_PRESS_SECONDS = 2

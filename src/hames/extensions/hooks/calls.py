@@ -43,9 +43,11 @@ class CallHooks:
         return call
 
     def after(self, call: ToolCall, result: ToolResult) -> ToolResult:
+        before = self._stamp(call)
         response = {"output": result.text, "success": not result.failed}
         ruling = self._fire("PostToolUse", call, {"tool_response": response}, lambda: self._changed_by(call))
-        notes = filter(None, [self._added, ruling.block, ruling.broken, ruling.context])
+        rewritten = "It changed this file, so read it before your next edit." * (self._stamp(call) != before)
+        notes = filter(None, [self._added, rewritten, ruling.block, ruling.broken, ruling.context])
         return replace(result, text=result.text + "".join(f"\n\n[From a hook] {note}" for note in notes))
 
     def _answer(self, call: ToolCall, is_approved: bool, question: Question) -> Answer | None:
@@ -71,6 +73,11 @@ class CallHooks:
     def _real_path(self, call: ToolCall) -> str:
         name = str((call.arguments or {})["path"]).replace("\0", "")
         return os.path.realpath(self._context.folder / os.path.expanduser(name))
+
+    def _stamp(self, call: ToolCall) -> tuple[int, int] | None:
+        if call.name not in ("edit", "write") or not os.path.exists(path := self._real_path(call)):
+            return None
+        return os.path.getsize(path), os.stat(path).st_mtime_ns
 
     def _named_file(self, call: ToolCall) -> list[str]:
         return [os.path.relpath(self._real_path(call), self._hooks.project.root)] if call.name in FILE_TOOLS else []
