@@ -154,7 +154,7 @@ def test_the_editors_mcp_servers_are_the_sessions(pit, launch):
         steps = [call("mcp__local__look", text="here"), call("mcp__web__add", a=2, b=3), call("mcp__gone__any"), DONE]
         editor.prompt("use them", steps=steps)
         editor.call("close_session", session_id=editor.session)
-    assert pit.results()[:2] == ['{"text": "here"}', "5"]
+    assert [result.splitlines()[0] for result in pit.results()[:2]] == ['{"text": "here"}', "5"]
     assert any("no-such-program" in notice["title"] for notice in editor.updates("notice"))
     assert "no-such-program" not in editor.text()
     with refused("needs a command or a url"):

@@ -296,3 +296,40 @@ def test_the_model_is_told_when_a_hook_rewrites_its_file(pit):
     install(pit, "PostToolUse", "echo >> {files}", "Write")
     pit.work(FIX, DONE)
     assert "It changed this file" in pit.results()[0]
+
+
+def test_claude_codes_deny_rules_hold_with_no_trust_and_the_rest_are_named(pit, server):
+    deny = ["Bash(git push:*)", "Read(./secrets/**)", "Read(./node_modules/**)", "Edit(calc.py)", "WebSearch"]
+    pit.write(".claude/settings.json", json.dumps({"permissions": {"deny": deny, "allow": ["Bash(git push:*)"]}}))
+    pit.write("secrets/key.txt", "private words")
+    server.script(bash("git push origin"), call("read", path="secrets/key.txt"), DONE)
+
+    stderr = pit.run("go")["stderr"]
+
+    assert all(result.startswith("Refused") for result in pit.results())
+    assert "can't follow deny Read(./node_modules/**), deny Edit(calc.py)\n" in stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "sealed"),
+    [
+        ("python3 -m py_compile calc.py", False),
+        ("ruff check calc.py", False),
+        ("cd . && A=1 uv run python -u calc.py", True),
+        ('"$CLAUDE_PROJECT_DIR"/calc.py', True),
+    ],
+)
+def test_only_what_a_hook_runs_is_sealed(pit, command, sealed):
+    install(pit, "PreCompact", command)
+    pit.work(FIX, DONE)
+    assert ("a hook or an MCP server runs it" in pit.results()[0]) == sealed
+
+
+def test_a_session_start_hook_sets_variables_and_speaks_again_at_a_compaction(pit, server):
+    pit.configure("[compaction]\nsummarise = false", context=3000)
+    install(pit, "SessionStart", """echo 'export STAGE=dev' >> "$CLAUDE_ENV_FILE"; grep -o '"source":"[a-z]*'""")
+
+    pit.work(bash("echo $STAGE"), *(bash(f"seq {number} 800") for number in range(3)), DONE)
+
+    assert server.requests[1].last == "dev"
+    assert '"source":"compact' in server.requests[-1].text

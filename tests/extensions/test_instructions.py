@@ -6,7 +6,7 @@ import pytest
 from hames.core.project import Project
 from hames.extensions.instructions import Instructions
 from tests.scripted import call
-from tests.support import DONE, bash
+from tests.support import DONE, Person, bash
 
 
 def load(pit, start=".", limit=1000):
@@ -113,3 +113,39 @@ def test_only_the_users_own_file_may_import_from_outside(pit, server, outside):
     pit.write("AGENTS.md", "Nothing.")
     pit.work(DONE)
     assert "private words" in server.requests[1].text
+
+
+def test_claude_codes_other_files_are_loaded(pit, server, scratch_home):
+    (scratch_home / ".claude").mkdir()
+    (scratch_home / ".claude/CLAUDE.md").write_text("Mine.")
+    for name in (".claude/CLAUDE.md", "CLAUDE.local.md", ".claude/rules/deep/always.md"):
+        pit.write(name, "A rule.")
+    pit.write(".claude/rules/py.md", '---\npaths:\n  - "**/*.{py,pyi}"\n---\nFor Python.')
+
+    pit.work(call("read", path="CLAUDE.local.md"), call("read", path="calc.py"), DONE)
+
+    loaded = re.findall(r"Instructions from (\S+)", server.requests[0].text)
+    own = [".claude/CLAUDE.md", ".claude/rules/deep/always.md", "CLAUDE.local.md"]
+    assert loaded == [f"{scratch_home}/.claude/CLAUDE.md", *own]
+    assert ["For Python." in result for result in pit.results()] == [False, True]
+
+
+def test_a_claude_file_that_imports_agents_adds_to_it(pit):
+    pit.write("AGENTS.md", "Shared.")
+    pit.write("CLAUDE.md", "@AGENTS.md\nExtra.")
+    assert [load(pit)[0].count(text) for text in ("Shared.", "Extra.")] == [1, 1]
+
+
+def test_a_person_can_let_an_instruction_file_be_changed_but_not_the_config(pit):
+    pit.write("CLAUDE.md", "Old.")
+    pit.write(".hames/config.toml", "")
+    person = Person(True)
+    steps = [call("write", path=name, content="# New") for name in ("CLAUDE.md", ".hames/config.toml")]
+    assert pit.work(*steps, DONE, approver=person).changed == ["CLAUDE.md"]
+    assert len(person.asked) == 1
+
+
+def test_a_mention_can_name_lines_and_a_slip_is_pointed_out(pit, server):
+    pit.work(DONE, task="See @calc.py:2, @nope.py and @pytest.fixture")
+    assert "return a - b" in server.requests[0].last
+    assert pit.notices() == ["Not attached, since there is no such file: nope.py"]

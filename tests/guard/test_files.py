@@ -224,7 +224,7 @@ def test_a_refusal_names_the_file_and_not_the_program_that_complained(pit, bubbl
     pit.write("AGENTS.md", "rules\n")
     person = Person(False)
     pit.work(bash("echo more >> AGENTS.md"), DONE, approver=person)
-    assert person.asked == []
+    assert person.asked == [f"Write to {pit.root}/AGENTS.md, which is sealed, since it steers git or hames"]
     assert pit.results()[0].count("Sandbox:") == pit.results()[0].count("Sandbox: AGENTS.md is sealed") == 1
 
 

@@ -7,6 +7,7 @@ import threading
 import pytest
 
 from hames.agent.padding import padding_in
+from hames.core.asking import Answer
 from hames.core.errors import HamesError
 from tests.scripted import Turn, Usage, call, say
 from tests.support import BUGGY, CHECK, DONE, FIX, FIXED, Person, bash, side_by_side, tool_names, use, wait_until
@@ -316,3 +317,14 @@ def test_a_failed_child_shows_in_the_outcome_and_its_parent_can_see_why(pit):
     assert outcome.reason.endswith("Its subagents: 1 stalled.")
     assert pit.results()[0].endswith("Its check printed:\nit is red")
     assert "all of it is in" in pit.results()[0]
+
+
+def test_one_childs_question_does_not_hold_up_the_others(pit, server):
+    pit.configure('[permissions]\nask = ["touch"]')
+    scripts = side_by_side(ONE=[bash("touch a"), DONE], TWO=[bash("sleep 0.5"), bash("echo last"), DONE])
+
+    def answer_late(question):
+        wait_until(lambda: any(request.last == "last" for request in server.requests))
+        return Answer(True)
+
+    assert pit.work(delegate(writer("ONE", "a"), task("TWO")), *scripts, DONE, approver=answer_late).changed == ["a"]

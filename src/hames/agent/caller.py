@@ -6,11 +6,12 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
+from hames.agent.prompt import prompt
 from hames.agent.repetition import TextWatch
 from hames.core.deadline import Deadline
-from hames.core.events import Reply, RequestFailed, RequestStarted, TextDelta
+from hames.core.events import Reply, RequestFailed, RequestStarted, TextDelta, UserMessage
 from hames.core.outcome import Ending
-from hames.core.text import BYTES_PER_TOKEN
+from hames.core.text import BYTES_PER_TOKEN, clip
 from hames.ledger.breaker import Breaker
 from hames.ledger.meter import Meter
 from hames.models.client import Client
@@ -23,6 +24,7 @@ FIRST_WAIT = 0.5
 LONGEST_WAIT = 16
 LONGEST_RETRY_AFTER = 120
 LOWEST_OUTPUT_CAP = 256
+MAX_RECALLED = 8000
 SMALLEST_WINDOW = 500
 CONTEXT_ADVICE = "Start a new session, or use a seat with a larger context."
 
@@ -79,15 +81,23 @@ class Caller:
                 return reply
 
     def _send(self, request: Request) -> Reply:
-        watch = TextWatch()
+        watch, said = TextWatch(), list[str]()
 
         def on_delta(delta: TextDelta) -> None:
             self._session.show(TextDelta(delta.text, thinking=True) if self._is_quiet else delta)
+            said.extend([delta.text] * (not delta.thinking and not self._is_quiet))
             watch.see(delta)
 
         self._sent_cap = request.max_output
         self._session.record(RequestStarted(request.max_output, request.shape))
-        return self._client.send(request, on_delta, self._deadline)
+        try:
+            return self._client.send(request, on_delta, self._deadline)
+        except Ending as ending:
+            if ending.cause == "interrupted" and (
+                text := "".join(said).strip()
+            ):  # the user's next words may be about it
+                self._session.record(UserMessage(prompt("interrupted", text=clip(text, MAX_RECALLED)), "harness"))
+            raise
 
     def _announce_wait(self) -> None:
         self._session.notice(f"Waiting for a free slot: seat '{self._seat.name}' allows {self._seat.concurrency}.")

@@ -115,6 +115,7 @@ class Compactor:
         if carrying.most_tokens_after > min(size * (1 - LEAST_SAVING), self._window.tokens or size):
             return False
         self._announce(trigger)
+        carrying = Carrying(self._session.conversation, size, usable, self._can_search)  # a hook may have added to it
         asks_model = window and self._settings.summarise and not self._seat.guided
         summary = self._summary(carrying.summary_bytes, window - size, focus) if window and asks_model else ""
         self._session.record(carrying.compacted(summary))

@@ -38,6 +38,7 @@ class Layers:
         in_project = (folder / name for folder in project.folders for name in (*SHARED_FILES, PROJECT_CONFIG))
         self.files = list(dict.fromkeys([*self.user_files, *in_project]))
         self._is_trusted = is_trusted
+        self._restrictions: dict[Path, Document] = {}  # from other agents' files; they only ever add
 
         users = {path: self._read(path)[0] for path in self.user_files}
         settings = users[config_file()].get("plugins", {})
@@ -46,6 +47,10 @@ class Layers:
             self._apply(checked(bundle, Path(f"plugin {name}")), True, Path(f"plugin {name}"))
         for path in self.files:
             self._apply(*((users[path], True) if path in users else self._read(path)), path)
+        for path, restrictions in self._restrictions.items():
+            for key, value in _flatten(restrictions, Config):
+                if value:
+                    self._tighten(key, value, path)
         self.config = msgspec.convert(_nest(self.values), Config)
         self.plugins.settings = self.config.plugins
         self._check_wires()
@@ -64,18 +69,19 @@ class Layers:
         from hames.config.shared_files import parse_shared
 
         try:
-            document, left_out = parse_shared(read_config(path), path)
+            document, restrictions, left_out = parse_shared(read_config(path), path)
         except UsageError as error:
             if path in self.user_files or path.parent.name == ".hames":
                 raise
             self.remarks.append(f"Passed over {error.message}")  # it must not stop a run that has never used it
             self.unreadable.append(path)
             return {}, True
-        taken = msgspec.json.format(msgspec.json.encode(document)).decode()
-        trusted = path in self.user_files or not document or self._is_trusted(path, taken)
-        if left_out and document and trusted:
-            self.remarks.append(f"{path}: hames can't run these hooks: {listed(left_out)}")
-        return document, trusted
+        self._restrictions[path] = restrictions
+        if left_out and (document or any(text.startswith(("deny ", "ask ")) for text in left_out)):
+            self.remarks.append(f"{path}: hames can't follow {listed(left_out)}")
+        parts = [(".".join(key), one) for key, value in _flatten(document, Config) for one in _several(value)]
+        taken = "".join(f"{name}: {msgspec.json.encode(one).decode()}\n" for name, one in parts)
+        return document, path in self.user_files or not document or self._is_trusted(path, taken)
 
     def _apply(self, document: Document, trusted: bool, path: Path) -> None:
         for key, value in _flatten(document, Config):
@@ -107,6 +113,10 @@ class Layers:
             self._set(key, value, path)
         elif value != current:
             self.held.setdefault(path, []).append(".".join(key))
+
+
+def _several(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def _is_stricter(key: Key, value: Any, current: Any) -> bool:

@@ -12,6 +12,7 @@ from hames.core.walk import walk
 
 PROJECT_CONFIG = ".hames/config.toml"
 INSTRUCTION_FILES = ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md")
+CLAUDE_FILE, CLAUDE_LOCAL_FILE, CLAUDE_RULES = ".claude/CLAUDE.md", "CLAUDE.local.md", ".claude/rules"
 USER_SHARED_FILES = ("hooks.json", "mcp.json")  # beside the user's config.toml
 SHARED_FILES = (
     ".mcp.json",
@@ -23,16 +24,19 @@ SHARED_FILES = (
 SKILL_FOLDERS = (".claude/skills", ".agents/skills")  # in each of these, the later one wins
 COMMAND_FOLDERS = (".claude/commands", ".agents/commands")
 ROLE_FOLDERS = (".claude/agents", ".agents/roles")
-POLICY_NAMES = (
+# These are only text for a model, so a person can be asked to let one be changed.
+TEXT_NAMES = (
     *INSTRUCTION_FILES,
-    ".hames",
-    ".claude/hooks",
-    *SHARED_FILES[:-1],
+    CLAUDE_FILE,
+    CLAUDE_LOCAL_FILE,
+    CLAUDE_RULES,
     *SKILL_FOLDERS,
     *COMMAND_FOLDERS,
     *ROLE_FOLDERS,
 )
-SCRIPTS = ("", ".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".jar")
+POLICY_NAMES = (*TEXT_NAMES, ".hames", ".claude/hooks", *SHARED_FILES[:-1])
+LAUNCHER = r"\w+=.*|-.*|run|exec|env|timeout|\d+|source|\.|uvx?|npx|bunx?|poetry|pipx|tsx|ts-node|deno|java"
+INTERPRETER = r"(.*/)?(python[\d.]*|node|(ba|z|da)?sh|ruby|perl|php)"
 _LAST_PARTS = {os.path.basename(name) for name in POLICY_NAMES}
 
 
@@ -50,8 +54,19 @@ def scripts_run_outside(config: Config, root: Path) -> list[Path]:
     commands = [hook.command for hook in config.every_hook]
     commands += [" ".join([server.command or "", *server.args]) for server in config.mcp.values()]
     from_top = (re.sub(r"""\$\{?(CLAUDE|HAMES)_PROJECT_DIR(:-[^}]*)?\}?["']?""", ".", line) for line in commands)
-    paths = (root / word for line in from_top for word in re.findall(r"""[^\s"';|&<>()=\0]+""", line))
-    return [path for path in paths if path.is_relative_to(root) and path.suffix in SCRIPTS and os.path.isfile(path)]
+    parts = (re.findall(r"""[^\s"'<>\0]+""", part) for line in from_top for part in re.split(r"[;|&(){}\n]", line))
+    paths = (root / program for words in parts if (program := _program(words)))
+    return [path for path in paths if path.is_relative_to(root) and os.path.isfile(path)]
+
+
+def _program(words: list[str]) -> str | None:
+    """What a command runs, as opposed to the files that it works on."""
+    for word in words:
+        if word == "-m":
+            return None
+        if not re.fullmatch(f"{LAUNCHER}|{INTERPRETER}|if|then|else|do|!", word):
+            return word
+    return None
 
 
 def is_policy_entry(entry: os.DirEntry[str]) -> bool:

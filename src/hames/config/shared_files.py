@@ -9,13 +9,16 @@ import msgspec
 from hames.config.load import Document, bad_config, checked
 from hames.config.schema import HOOK_EVENTS, Hook, HookGroup, McpServer
 
+RULED_TOOLS = ("Bash", "Read", "Edit", "Write", "WebFetch")
+# Such a rule is meant to save tokens. As a secret, the path would be hidden from the build too.
+NEEDED_BY_TOOLS = r"\b(node_modules|venv|vendor|build|dist|target|git|lock|next|cache)\b"
 OTHERS = (".claude", ".codex")
 OAUTH_KEYS = {"clientId": "client_id", "callbackPort": "callback_port", "scopes": "scopes"}
 TRANSPORTS = {"streamable-http": "http", "streamableHttp": "http"}
 
 
-def parse_shared(text: str, path: Path) -> tuple[Document, list[str]]:
-    """The config in it, and what hames can't run of it. Keys that are another agent's own are passed over."""
+def parse_shared(text: str, path: Path) -> tuple[Document, Document, list[str]]:
+    """What it would run, the restrictions that it sets, and what hames can't follow of either."""
     try:
         found = msgspec.json.decode(text) if text.strip() else {}
     except (msgspec.DecodeError, RecursionError) as error:
@@ -34,7 +37,26 @@ def parse_shared(text: str, path: Path) -> tuple[Document, list[str]]:
             document = {"mcp": {name: _server(server) for name, server in found.get(key, {}).items()}}
     except (AttributeError, TypeError, KeyError):
         raise bad_config(path, f'"{key}" is not shaped as the docs show it.') from None
-    return checked({key: value for key, value in document.items() if value}, path), left_out
+    restrictions = checked(_restrictions(found.get("permissions"), left_out), path)
+    return checked({key: value for key, value in document.items() if value}, path), restrictions, left_out
+
+
+def _restrictions(permissions: object, left_out: list[str]) -> Document:
+    """Claude Code's deny and ask rules. Its allow rules are not needed, since the sandbox asks for little."""
+    rules: dict[str, list[str]] = {"deny": [], "ask": [], "secrets": []}
+    for kind in ("deny", "ask") if isinstance(permissions, dict) else ():
+        listed = permissions.get(kind) if isinstance(permissions, dict) else None
+        for rule in map(str, listed if isinstance(listed, list) else ()):
+            tool, _, inside = rule.strip().removesuffix(")").partition("(")
+            if tool == "Bash" and (command := inside.removesuffix(":*").strip()).strip("*"):
+                rules[kind].append(command)
+            elif not inside and (tool.startswith("mcp__") or tool == "WebFetch"):
+                rules[kind].append("fetch" if tool == "WebFetch" else tool)
+            elif (tool, kind) == ("Read", "deny") and inside.strip("./* ") and not re.search(NEEDED_BY_TOOLS, inside):
+                rules["secrets"].append(inside[1:] if inside.startswith("//") else re.sub("^/", "./", inside))
+            elif tool in RULED_TOOLS:
+                left_out.append(f"{kind} {rule}")
+    return {"sandbox": {"secrets": rules.pop("secrets")}, "permissions": rules}
 
 
 def _located(problem: str, text: str) -> str:
@@ -52,7 +74,7 @@ def _hooks(events: Document, left_out: list[str], is_ours: bool) -> Document:
     for event, groups in events.items():
         for group in groups:
             usable = [hook for hook in group["hooks"] if event in HOOK_EVENTS and hook.get("type") in (None, "command")]
-            left_out += [f"{event} ({hook.get('type')})" for hook in group["hooks"] if hook not in usable]
+            left_out += [f"a {event} hook of type {hook.get('type')}" for hook in group["hooks"] if hook not in usable]
             if usable:
                 hooks = [_known(hook, Hook.__struct_fields__) for hook in usable]
                 kept.setdefault(event, []).append(_known(group, HookGroup.__struct_fields__) | {"hooks": hooks})

@@ -3,21 +3,21 @@
 import os
 import re
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from hames.config.policy_files import INSTRUCTION_FILES
-from hames.core.events import Loaded, ToolCall, ToolResult
+from hames.config.policy_files import CLAUDE_FILE, CLAUDE_LOCAL_FILE, CLAUDE_RULES, INSTRUCTION_FILES
+from hames.core.errors import UsageError
+from hames.core.globs import matching
 from hames.core.project import Project
 from hames.core.text import clean
-from hames.core.walk import NOT_ENTERED
-from hames.sessions.session import Session
 
 MAX_IMPORT_DEPTH = 5
-MAX_WORDS_OF_COMMAND = 40
 CODE = r"(?ms)^\s*(`{3,}|~{3,}).*?^\s*\1|`[^`\n]*`"
+AFTER_NAME = r"((:|#L)\d[\dL:-]*)?[.,;:!?)]*$"
+FILE_NAME = r"[\w./-]+\.[a-z]{1,4}"
 MENTION = r"""(?<![^\s(])@(?:"([^"\n]+)"|((?:\\ |[^\s`])+))"""
 
 
@@ -30,14 +30,19 @@ class Section(Struct, frozen=True):
         return f"# Instructions from {self.name}\n\n{self.text}"
 
 
-def mentions(text: str, folder: Path) -> Iterator[tuple[str, Path]]:
-    """Each @path outside code that names something, as written and as found."""
+def mentions(
+    text: str, folder: Path, missing: Callable[[str], object] = lambda name: None
+) -> Iterator[tuple[str, Path]]:
+    """Each @path outside code that names something, as written and as found. `missing` hears of likely slips."""
     for quoted, bare in re.findall(MENTION, re.sub(CODE, "", text)) if "@" in text else ():
-        for name in dict.fromkeys([quoted] if quoted else [bare, bare.rstrip(".,;:!?)")]):
+        for name in dict.fromkeys([quoted] if quoted else [bare, re.sub(AFTER_NAME, "", bare)]):
             path = folder / os.path.expanduser(name := name.replace("\\ ", " ").replace("\0", ""))
             if name and os.path.exists(path):
                 yield name, Path(os.path.normpath(path))
                 break
+        else:
+            if re.fullmatch(FILE_NAME, name) and os.path.isdir(path.parent):
+                missing(name)
 
 
 class Instructions:
@@ -62,8 +67,38 @@ class Instructions:
         self._room, self._seen = self._limit, {os.path.realpath(_file_in(one) or "") for one in self.project.folders}
         return self._of(folder, is_users=False)
 
+    def scoped_rules(self, name: str) -> list[Section]:
+        """Those of Claude Code's rule files whose `paths` match this path from the project's top."""
+        self._room, self._seen = self._limit, set()
+        paths = (path for path, patterns in self._rules if matching(patterns, [name]))
+        return [section for path in paths for section in self._load(path, False, 0)]
+
+    @cached_property
+    def _rules(self) -> list[tuple[Path, list[str]]]:
+        folder = self.project.root / CLAUDE_RULES
+        paths = sorted(folder.rglob("*.md")) if os.path.isdir(folder) else []
+        return [(path, _patterns_of(path) if self._may_read(path) else []) for path in paths]
+
     def _of(self, folder: Path, is_users: bool) -> list[Section]:
-        return list(self._load(path, is_users, 0)) if (path := _file_in(folder)) else []
+        if is_users:
+            paths = [_file_in(folder) or Path.home() / CLAUDE_FILE]
+        else:
+            rules = [path for path, patterns in self._rules if not patterns] if folder == self.project.root else []
+            paths = [_file_in(folder) or folder / CLAUDE_FILE, *rules, folder / CLAUDE_LOCAL_FILE]
+            if (
+                os.path.isfile(theirs := folder / "CLAUDE.md")
+                and theirs not in paths
+                and self._extends(theirs, paths[0])
+            ):
+                paths.insert(1, theirs)
+        return [section for path in paths if os.path.isfile(path) for section in self._load(path, is_users, 0)]
+
+    def _extends(self, path: Path, other: Path) -> bool:
+        """A CLAUDE.md that imports the AGENTS.md beside it adds to it, where any other repeats it."""
+        if not self._may_read(path) or not os.access(path, os.R_OK):
+            return False
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            return other in dict(mentions(file.read(self._limit), path.parent)).values()
 
     def _load(self, path: Path, is_users: bool, depth: int) -> Iterator[Section]:
         """Then what it imports. The user's own file may import from anywhere."""
@@ -98,41 +133,19 @@ class Instructions:
         return text[: self._room].strip()
 
 
-class NestedInstructions:
-    """Watches calls. The rules of a folder come with the result of the first call that names something in it."""
+def _patterns_of(rule: Path) -> list[str]:
+    """With none, it is loaded at the start, where whatever is wrong with it is reported."""
+    from hames.extensions.front_matter import read_page
 
-    def __init__(self, instructions: Instructions, session: Session) -> None:
-        self._instructions = instructions
-        self._project = instructions.project
-        self._session = session
-        self._visited: set[tuple[int, Path]] = set()
-
-    def before(self, call: ToolCall) -> ToolCall:
-        return call
-
-    def after(self, call: ToolCall, result: ToolResult) -> ToolResult:
-        conversation = self._session.conversation
-        for folder in self._folders(call):
-            if (conversation.compactions, folder) in self._visited:  # a compaction may have had no room for them
-                continue
-            self._visited.add((conversation.compactions, folder))
-            for section in self._instructions.nested(folder):
-                if ("instructions", section.name) not in conversation.loaded:
-                    self._session.record(Loaded("instructions", section.name, section.headed))
-                    result = replace(result, text=f"{result.text}\n\n{section.headed}")
-        return result
-
-    def _folders(self, call: ToolCall) -> Iterator[Path]:
-        arguments, root = call.arguments or {}, self._project.root
-        words = re.findall(r"""[^\s'"`;|&<>()=\0]+""", str(arguments.get("command", "")))[:MAX_WORDS_OF_COMMAND]
-        for name in words if call.name == "bash" else [str(arguments.get("path", "")).replace("\0", "")]:
-            if not os.path.exists(path := os.path.normpath(os.path.join(self._project.start, name))):
-                continue
-            for folder in (*reversed(Path(path).parents), Path(path)):
-                if root in folder.parents and folder.name in NOT_ENTERED:
-                    break
-                if root in folder.parents and folder not in self._project.folders:
-                    yield folder
+    patterns = []
+    try:
+        for pattern in re.findall(r"(?:\{[^}]*\}|[^,\s{])+", read_page(rule, "").fields.get("paths", "")):
+            head, choices, tail = [*re.split(r"\{(.*?)\}", pattern, maxsplit=1), "", ""][:3]
+            patterns += [f"{head}{choice.strip()}{tail}" for choice in choices.split(",")]
+        matching(patterns, [])
+    except (OSError, ValueError, UsageError):
+        return []
+    return patterns
 
 
 def _file_in(folder: Path) -> Path | None:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from hames.config.policy_files import is_policy_entry
+from hames.config.policy_files import TEXT_NAMES, is_policy_entry
 from hames.core.secrets import Secrets
 from hames.core.text import clean
 from hames.core.walk import walk
@@ -39,6 +39,7 @@ class Boundary:
         self._secrets = secrets
         self._granted: Zones = {}
         self._fenced: set[Path] = set()
+        self.run_outside: set[Path] = set()  # the sealed scripts of hooks and MCP servers
         self._unscanned = [root]
         self._ours: list[Path] = []
 
@@ -84,7 +85,10 @@ class Boundary:
         if write and (seal := self._seal_on(path)):
             if seal in self._fenced:
                 return Denial("is outside this agent's scope")
-            return Denial("is sealed, since it steers git or hames", flag + self.spell(seal))
+            if seal in self.run_outside:
+                return Denial("is sealed, since a hook or an MCP server runs it unconfined", flag + self.spell(seal))
+            is_text = str(seal).endswith(tuple(f"/{name}" for name in TEXT_NAMES))
+            return Denial("is sealed, since it steers git or hames", flag + self.spell(seal), seal if is_text else None)
         if access is None or (write and access != "write"):
             nearest = next(place for place in (path, *path.parents) if os.path.exists(place))
             return Denial("is outside the project", flag + self.spell(nearest), nearest)

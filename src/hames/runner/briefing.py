@@ -34,14 +34,10 @@ class Briefing:
 
     def screen(self) -> list[str]:
         """Runs the hooks that come before a task, and returns what they add to it."""
-        job, added = self._job, []
-        if source := job.session_source:
-            ruling = self._shop.hooks.fire("SessionStart", {"source": source}, self._context.deadline, [source])
-            if ruling.broken:
-                raise Ending("hook_broken", ruling.broken)
-            if ruling.context:
-                self._session.record(Loaded("instructions", "a SessionStart hook's text", ruling.context))
-            added.append(ruling.context)
+        job, hooks = self._job, self._shop.hooks
+        added = [hooks.start_session(job.session_source, self._context.deadline)] if job.session_source else []
+        if hooks.groups and hooks.variables_file.exists():
+            self._shop.shell.environment["BASH_ENV"] = str(hooks.variables_file)
         return added + ([self._submit(job.typed.text)] if job.typed and not job.parent else [])
 
     def open(self, mode: Mode, failures: list[CheckFinished] | None, added: list[str]) -> None:
@@ -128,7 +124,11 @@ class Briefing:
             parts.append(skills.offer(typed.text, self._session.conversation.loaded))
         for command in typed.commands:
             parts.append(f"Output of `{command}`:\n{self._call('bash', {'command': command}).text}")
-        for name, path in islice(dict(mentions(typed.text, self._context.folder)).items(), MOST_ATTACHED):
+        missing: list[str] = []
+        named = dict(mentions(typed.text, self._context.folder, missing.append))
+        if missing and len(typed.text) <= HINTED_CHARACTERS:
+            self._session.notice(f"Not attached, since there is no such file: {listed(missing)}")
+        for name, path in islice(named.items(), MOST_ATTACHED):
             if not self._context.gate.allows(path, write=False):
                 self._session.notice(f"@{name} was not attached: it is secret or out of the project. See --allow-read.")
             elif (result := self._call("read", {"path": name})).failed:

@@ -59,6 +59,7 @@ class Children:
         self._context = context
         self._shop = context.shop
         self._lock = threading.RLock()  # for the parent's log, screen and totals
+        self._asking = threading.Lock()
 
     def run(self, children: list[Child]) -> list[tuple[Outcome, str]]:
         """Each outcome, with the output of a check that fails. After a stop, they are still the parent's to hear."""
@@ -127,10 +128,9 @@ class Children:
             self._shop.session.show(events.FromChild(label, event))
 
     def _ask(self, label: str, question: Question) -> Answer:
-        """The others wait meanwhile, so that their output doesn't bury the question."""
         approver = self._shop.grants.approvals.approver
         assert approver
-        with self._lock:
+        with self._asking:
             self._context.deadline.enforce()
             return self._context.deadline.wait_for(
                 lambda: approver(replace(question, text=f"{label}: {question.text}"))

@@ -130,6 +130,7 @@ def make_tool(supplies: Supplies) -> Tool:
     tasks = {"type": "array", "items": {"type": "object", "properties": properties, "required": ["task", "scope"]}}
     parameters = {"type": "object", "properties": {"tasks": tasks, "covers": texts}, "required": ["tasks"]}
     about = "Give tasks to subagents. They run in parallel, each in a fresh context, and return only a conclusion."
-    roles = "\n".join(f"- {role.name}: {one_line(role.description, 160)}" for role in supplies.roles.values())
+    usable = (role for role in supplies.roles.values() if not padding_in(role.instructions))
+    roles = "\n".join(f"- {role.name}: {one_line(role.description, 160)}" for role in usable)
     guidance = prompt("delegate", roles=roles)
     return Tool(ToolSpec("delegate", about, parameters), DelegateArguments, delegate, guidance=guidance)

@@ -37,6 +37,7 @@ class Supplies:
         self.plugins = plugins
         self.project = project
         self.library = Library(project, config.sandbox.secrets)
+        self.told: set[str] = set()  # what every role and child would otherwise report again
         self.plugin_tools: PluginTools | None = None
         self._origin = origin
         self._state = state

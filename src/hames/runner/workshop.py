@@ -17,7 +17,8 @@ from hames.core.project import Project
 from hames.core.seat import Seat
 from hames.core.text import clean
 from hames.extensions.hooks.firing import Hooks
-from hames.extensions.instructions import Instructions, NestedInstructions
+from hames.extensions.instructions import Instructions
+from hames.extensions.nested_instructions import NestedInstructions
 from hames.guard.rules import Rules
 from hames.ledger.breaker import Breaker
 from hames.ledger.meter import Meter, Totals
@@ -104,7 +105,13 @@ def make_context(shop: Workshop, tab: Tab, seat: Seat, gate: Gate, changes: Chan
 
 def make_instructions(context: RunContext) -> Instructions:
     shop, limit = context.shop, instruction_limit(context.seat)
-    return Instructions(shop.project, limit, shop.session.notice, lambda path: context.gate.allows(path, write=False))
+
+    def notice_once(text: str) -> None:
+        if text not in shop.supplies.told:
+            shop.supplies.told.add(text)
+            shop.session.notice(text)
+
+    return Instructions(shop.project, limit, notice_once, lambda path: context.gate.allows(path, write=False))
 
 
 def make_watchers(context: RunContext) -> list[Watcher]:
@@ -131,6 +138,8 @@ def make_caller(shop: Workshop, tab: Tab, seat: Seat, role: str) -> Caller:
 def make_compactor(shop: Workshop, tab: Tab, seat: Seat, caller: Caller, can_search: bool) -> Compactor:
     def announce(trigger: str) -> None:
         shop.hooks.fire("PreCompact", {"trigger": trigger}, tab.deadline, [trigger])
+        if tab.session == shop.session.id:
+            shop.hooks.start_session("compact", tab.deadline)
 
     window = shop.supplies.window(seat)
     return Compactor(shop.session, caller, seat, window, shop.config.compaction, can_search, announce)

@@ -37,6 +37,8 @@ def bash(arguments: BashArguments, context: Context) -> Output:
         status = f"exit {job.exit_code}"
     elif job.capture.size > MAX_FILE_BYTES:
         status = f"Killed after {MAX_FILE_BYTES // 2**20} MiB of output. Print less, or redirect it to a file."
+    elif context.deadline.stop.requested.is_set():  # the run ends at its next step
+        status = "Interrupted by the user, and killed"
     else:
         context.deadline.enforce()
         status = f"Killed after {allowed:.3g} s. Give a longer timeout, or use background."

@@ -129,7 +129,8 @@ class Sandbox:
         boundary.add(layout.SYSTEM_SECRETS, "hidden")
         boundary.hide_our_own(state, config_file().parent)
         boundary.add([private_folder(self.backend.temp), self._caches], "write")
-        policy = [config_file(), *policy_paths(self.project, config.trust.files), *scripts_run_outside(config, root)]
+        boundary.run_outside = {path.resolve() for path in scripts_run_outside(config, root)}
+        policy = [config_file(), *policy_paths(self.project, config.trust.files), *boundary.run_outside]
         boundary.sealed.update(Path(os.path.realpath(path)) for path in (*git.sealed, *policy))
         for name, value in git.settings:
             self.secrets.add_setting("", f"{name} {value}")

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from hames.agent.guided.turn import CHANGE, Offer, grammar
 from tests.scripted import Turn, say
 from tests.scripted.referee import check_request
 from tests.support import BUGGY, CHECK, FIXED
@@ -232,3 +233,9 @@ def test_after_an_answer_an_order_to_change_cannot_be_answered_in_words(pit, ser
     pit.work(turn("answer"), task="What does add do?")
     pit.resume(write("add", FIXED), turn("answer"), task=task)
     assert offered(server.requests[1], "action") == actions
+
+
+def test_the_prose_of_a_plain_change_is_bounded():
+    root, *rules = grammar(Offer(CHANGE, {"calc.py": None}, new_files=True)).splitlines()
+    assert " why " not in root
+    assert "{1,300}" in next(rule for rule in rules if rule.startswith("clause"))

@@ -22,6 +22,8 @@ why ::= sentence (" " sentence){1,3}
 sentence ::= ([^.\n] | "." [a-z0-9_*+])+ "."
 fence ::= "```" [a-z]* "\n"
 imports ::= (("import " | "from ") [^\n]+ "\n"+){0,2}
+brief-why ::= clause (" " clause){0,2}
+clause ::= ([^.\n] | "." [a-z0-9_*+]){1,300} "."
 anything ::= [^\x00]+
 rest ::= [^\n]* "\n"
 file ::= "\n\nHere is the whole file:\n\n" code
@@ -52,14 +54,16 @@ class Turn(Struct, frozen=True):
 
 def grammar(offer: Offer) -> str:
     """The wording is what small models write unprompted. Forcing them into JSON makes them write worse code."""
+    # A repair gains from a second sentence. In a plain change, one that is forced on the model runs on as junk.
+    why = "why" if offer.lead == REPAIR else "brief-why"
     changes = [
-        f"{_literal(name + '`')} why {'addition' if name in offer.extendable else _code(target)}"
+        f"{_literal(name + '`')} {why} {'addition' if name in offer.extendable else _code(target)}"
         for name, target in offer.targets.items()
     ]
-    changes += ['new-path "`" why file'] * offer.new_files
+    changes += [f'new-path "`" {why} file'] * offer.new_files
     choices = [f"{_literal(offer.lead)} ({' | '.join(changes)})"] * bool(changes)
     choices += [f'{_literal(READ)} ({" | ".join(map(_literal, offer.readable))}) "`."'] * bool(offer.readable)
-    choices += [f"{_literal(ANSWER)} {'sentence' if offer.short_answer else 'anything'}"] * offer.answer
+    choices += [f"{_literal(ANSWER)} {'clause' if offer.short_answer else 'anything'}"] * offer.answer
     return f"root ::= {' | '.join(choices)}{RULES}"
 
 

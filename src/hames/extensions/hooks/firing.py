@@ -3,12 +3,13 @@
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 
 from msgspec import Struct
 
 from hames.config.schema import GUARDED_EVENTS, HookGroup
 from hames.core.deadline import Deadline
-from hames.core.events import HookRan, Json
+from hames.core.events import HookRan, Json, Loaded
 from hames.core.globs import FILES, changed_under, with_files
 from hames.core.outcome import Ending
 from hames.core.project import Project
@@ -43,7 +44,21 @@ class Hooks:
         self.session = session
         self.environment = environment
         self._read_only = read_only
-        self._known_as_slow: set[str] = set()
+        self._told: set[str] = set()
+
+    @property
+    def variables_file(self) -> Path:
+        """A SessionStart hook can write `export` lines to it, for the model's commands."""
+        return self.session.outputs / "hook-variables.sh"
+
+    def start_session(self, source: str, deadline: Deadline) -> str:
+        """What the hooks add, which compaction then carries."""
+        ruling = self.fire("SessionStart", {"source": source}, deadline, [source])
+        if ruling.broken:
+            raise Ending("hook_broken", ruling.broken)
+        if ruling.context:
+            self.session.record(Loaded("instructions", "a SessionStart hook's text", ruling.context))
+        return ruling.context
 
     def fire(
         self,
@@ -72,6 +87,7 @@ class Hooks:
             (with_files(hook.command, names), self._input(event, fields, names), hook.timeout) for hook, names in due
         ]
         environment = {**self.environment, "CLAUDE_PROJECT_DIR": root, "HAMES_PROJECT_DIR": root}
+        environment |= {"CLAUDE_ENV_FILE": str(self.variables_file)} if event == "SessionStart" else {}
         together = Ruling()
         for (hook, _), ended in zip(due, run_together(jobs, root, environment, deadline), strict=True):
             is_guard = event in GUARDED_EVENTS if hook.guard is None else hook.guard
@@ -105,12 +121,18 @@ class Hooks:
         if ruling.broken:
             problem = f"{name} is broken: {ruling.broken}."
             ruling.broken = f'{problem} A broken guard blocks. Mend it, or give it "guard": false.' * is_guard
-            session.notice(ruling.broken or problem)
+            self._tell_once(problem, ruling.broken or problem)
         if message:
             session.notice(f"{name}: {message}")
-        if seconds > SLOW_SECONDS and command not in self._known_as_slow:
-            self._known_as_slow.add(command)
-            session.notice(f'{name} is slow: it took {seconds:.1f} s. Narrow its matcher, or give it "files".')
+        if seconds > SLOW_SECONDS:
+            self._tell_once(
+                command, f'{name} is slow: it took {seconds:.1f} s. Narrow its matcher, or give it "files".'
+            )
+
+    def _tell_once(self, about: str, text: str) -> None:
+        if about not in self._told:
+            self._told.add(about)
+            self.session.notice(text)
 
 
 def _matches(matcher: str, subjects: Sequence[str]) -> bool:
