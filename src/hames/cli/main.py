@@ -21,10 +21,10 @@ COMMANDS = ["chat", "run", "undo", "sessions", "lane", "prefix", "mcp", "acp", "
 
 class LazyGroup(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if args:
-            is_chat = args[0].startswith("-") and args[0] not in ("-h", "--help", "--version", "--")
-        else:
-            is_chat = sys.stdin.isatty() and is_terminal(sys.stdout)
+        if args and args[0].startswith("-"):
+            is_chat = args[0] not in ("-h", "--help", "--version", "--")
+        else:  # a single word may be a mistyped command
+            is_chat = (not args or len(args[0].split()) > 1) and sys.stdin.isatty() and is_terminal(sys.stdout)
         return super().parse_args(ctx, ["chat", *args] if is_chat else args)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -48,6 +48,7 @@ def hames(context: click.Context) -> None:
 
     \b
       hames
+      hames "why does the login test fail?"
       hames run "fix the failing test" --check "pytest -q"
     """
     if not context.invoked_subcommand:

@@ -52,6 +52,11 @@ def calculate(text: str) -> str | None:
     return f"{value:zf}" if abs(value.adjusted()) < DIGITS else f"{value:e}"
 
 
+def may_be_a_score(text: str) -> bool:
+    """Such as 10/10, which may be said to the model as well as asked."""
+    return bool(re.fullmatch(r"[\d.]+/\d+", text.strip()))
+
+
 def _value(node: ast.expr, source: str) -> Decimal:
     match node:
         case ast.Constant(value=int() | float()):

@@ -4,6 +4,7 @@ One thread at a time may use it. Only `steer` and `gauge` may be called while a 
 """
 
 import os
+import socket
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -19,9 +20,10 @@ from hames.core.events import FastPath, Image, Listener, RunStarted, UserMessage
 from hames.core.outcome import Ending, Outcome
 from hames.core.role import IMPLEMENT, PLAN
 from hames.core.text import clean, clip
+from hames.extensions.library import Library
 from hames.guard.environment import for_servers
 from hames.ledger.meter import Totals, require_price, session_totals
-from hames.runner.arithmetic import calculate
+from hames.runner.arithmetic import calculate, may_be_a_score
 from hames.runner.assignment import Typed
 from hames.runner.options import Options, validate, validate_task
 from hames.runner.sitting import Sitting
@@ -54,6 +56,7 @@ class Dialogue(Sitting):
         super().__init__(options, show, approver)
         self._settled = Totals()
         self._is_closed = False
+        self._model_spoke_last = bool(self.opening.opened and self.opening.opened.last_run)
 
     def begin(self) -> None:
         """Comes first. Asks for trust if the project needs it, and refuses a bad seat or role. It loads no model."""
@@ -102,7 +105,7 @@ class Dialogue(Sitting):
                 text, images, stop, afresh=was_red or bool(last and last.brief.role != self.role_name and text.strip())
             )
         finally:
-            self.options = options
+            self.options, self._model_spoke_last = options, True
             self._count()
 
     def implement_plan(self, stop: Stop | None = None) -> Outcome:
@@ -128,13 +131,21 @@ class Dialogue(Sitting):
         return [self.steering.get() for _ in range(self.steering.qsize())]
 
     def calculate(self, text: str) -> str | None:
+        if self._model_spoke_last and may_be_a_score(text):
+            return None
         if (answer := calculate(text)) is not None:
             self.log_fast_path(text, answer)
         return answer
 
     def log_fast_path(self, text: str, answer: str) -> None:
+        self._model_spoke_last = False
         shown = clip(self.opening.secrets.redact(clean(answer)), MAX_LOGGED_CHARACTERS)
         self.opening.session.record(FastPath(clean(text), shown))
+
+    def read_library_again(self) -> None:
+        """For /NAME. The skills that the model is offered stay as they were, and so does the prefix."""
+        supplies = self.opening.supplies
+        supplies.library = Library(supplies.project, supplies.config.sandbox.secrets)
 
     def share_command(self, command: str, exit_code: int, output: str) -> None:
         """Tells the model of a command that the user ran."""
@@ -190,6 +201,17 @@ class Dialogue(Sitting):
         except OSError as error:
             cause = str(error.strerror or error).partition(" (while")[0]
             raise HamesError("port_busy", f"Can't open port {port}: {cause}.") from None
+
+    def is_served(self, port: int) -> bool:
+        """Whether a server is behind a port that has been published."""
+        shell = (self.opening.shops.get(False) or self._workshop()).shell
+        if shell.sandbox.backend.has_own_network:
+            return port in shell.listening()
+        try:
+            socket.create_connection(("localhost", port), timeout=1).close()
+        except OSError:
+            return False
+        return True
 
     def gauge(self) -> Gauge:
         opened, seat, totals = self.opening.opened, self.current_seat, replace(self._settled)

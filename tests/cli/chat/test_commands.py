@@ -31,6 +31,12 @@ def test_local_answers_are_logged_and_cost_nothing(pit, server, chat):
         "/port 70000": "from 1 to 65535",
         "/undo": "has changed anything",
         "/seat tset": "Did you mean 'test'?",
+        "/mcp": "no MCP servers",
+        "/output": "No tool has run",
+        "/status": "This session: $",
+        "/context": "The context holds",
+        "/rewind": "has changed anything",
+        "/lint": "There is no command /lint. /help lists them.",
         "/hepl": "Did you mean '/help'?",
     }
     for line, answer in answers.items():
@@ -114,7 +120,7 @@ def test_a_plan_is_read_only_until_it_is_approved(pit, server, chat):
     terminal.enter("n", "Still planning")
     server.forget()
     terminal.enter("/approve", "no-op")
-    assert server.requests[-1].last.endswith("Implement it.\n\nMore.")
+    assert "Implement it.\n\nMore." in server.requests[-1].last
 
 
 def test_clear_resume_and_continue(pit, server, chat):
@@ -164,6 +170,7 @@ def test_a_dev_server_outlives_its_run_and_can_be_reached(pit, server, chat, bub
     with socket.socket() as outside:
         assert outside.connect_ex(("127.0.0.1", port))
     terminal.enter(f"/port {port}", f"http://localhost:{port}")
+    assert "Nothing listens" not in terminal.text
     with urlopen(f"http://127.0.0.1:{port}/calc.py", timeout=60) as page:
         assert page.read().decode() == FIXED
     terminal.enter("/clear", "new session")

@@ -26,7 +26,7 @@ def test_typing_ahead_steers_and_commands_wait(server, chat):
     terminal = chat()
     terminal.press("look\r")
     terminal.see("waiting for the model")
-    terminal.press("/cost\ruse tabs\r")
+    terminal.press("use tabs\r/cost\r")
     terminal.see("at the next step: use tabs afterwards: /cost")
     released.set()
     terminal.see("This session: $")
@@ -69,42 +69,96 @@ def test_once_no_with_a_reason_and_always(pit, server, chat):
     terminal = chat()
     terminal.press("go\r")
     terminal.see(CHOICES)
-    terminal.press("y")
+    terminal.press("y\r")
     terminal.see("touch two`")
     terminal.see(CHOICES)
-    terminal.press("n")
-    terminal.see("Why not?")
-    terminal.enter("any other way", "success")
+    terminal.enter("no, any other way", "success")
     assert "The reason given: any other way" in server.requests[-1].last
     terminal.press("again\r")
     terminal.see(CHOICES)
-    terminal.press("a")
+    terminal.press("a\r")
     terminal.see("success", times=2)
     made = {path.name for path in pit.root.iterdir()}
     assert made == {".git", "calc.py", "one", "three", "four"}
 
 
-def test_typing_is_no_answer_the_draft_survives_and_esc_says_no(pit, server, chat):
+def asked_in_mid_draft(pit, server, chat, draft, *later):
     pit.configure(ASKS)
     released, step = held_back(bash("touch one"))
-    server.script(step)
+    server.script(step, *later)
     terminal = chat()
     terminal.press("go\r")
     terminal.see("waiting for the model")
-    terminal.press("yay")
-    terminal.see_input("yay")
+    terminal.press(draft)
+    terminal.see_input(draft)
     released.set()
+    terminal.see("To answer, press Tab")
+    return terminal
+
+
+@pytest.mark.parametrize(("draft", "rest"), [("and then", " add tests"), ("take plan ", "a"), ("tr", "y"), ("y", "")])
+def test_going_on_with_a_draft_is_no_answer(pit, server, chat, draft, rest):
+    terminal = asked_in_mid_draft(pit, server, chat, draft, DONE)
+    terminal.press(f"{rest}\r")
     terminal.see(CHOICES)
-    terminal.press(" many")  # only the first key after a pause can be an answer
-    terminal.see_input("yay many")
+    terminal.press("also yes\r")
+    terminal.see_input("")
+    terminal.press("x")
+    terminal.see("To answer, press Tab")
+    terminal.press("\t")
     terminal.see(CHOICES)
-    terminal.press("nhalf a reas")
-    terminal.see_input("half a reas")
+    terminal.press("n\r")
+    terminal.see("blocked")
+    assert f"{draft}{rest}" in server.requests[1].text
+    assert "also yes" in server.requests[1].last
+    assert not (pit.root / "one").exists()
+
+
+def test_a_draft_that_was_set_aside_comes_back_and_esc_says_no(pit, server, chat):
+    terminal = asked_in_mid_draft(pit, server, chat, "yay", bash("touch two"))
+    terminal.press("\t")
+    terminal.see(CHOICES)
+    terminal.press("y\r")
+    terminal.see("touch two`")
+    terminal.see("To answer, press Tab")
+    terminal.see_input("yay")
+    terminal.press("\t")
+    terminal.see(CHOICES)
+    terminal.press("n half a reas")
+    terminal.see_input("n half a reas")
     terminal.press("\x1b")
     terminal.see("blocked: Interrupted.")
-    terminal.see_input("yay many")
-    assert [event["granted"] for event in pit.events("ask")] == [False]
-    assert not (pit.root / "one").exists()
+    terminal.see_input("yay", "n half a reas")
+    assert [event["granted"] for event in pit.events("ask")] == [True, False]
+
+
+def test_a_question_is_repeated_below_later_output(pit, server, chat):
+    pit.configure(ASKS)
+    server.script(bash("touch one"), DONE)
+    terminal = chat()
+    terminal.press("go\r")
+    terminal.see(CHOICES)
+    terminal.press("\x16")
+    terminal.see("set images = true. Run `touch one`")
+    terminal.enter("y", "success")
+
+
+@pytest.mark.parametrize("command", ["/plan", "/clear"])
+def test_a_message_waits_behind_a_command(pit, server, chat, command):
+    released, step = held_back(call("read", path="calc.py"))
+    server.script(step, DONE, say("Second."))
+    terminal = chat("--check", "until [ -e .git/go ]; do sleep 0.05; done")
+    terminal.press("look\r")
+    terminal.see("waiting for the model")
+    terminal.press(f"{command}\rmend add\r")
+    terminal.see(f"afterwards: {command} afterwards: mend add")
+    released.set()
+    terminal.see("running check")
+    server.forget()  # another role has other tools
+    pit.write(".git/go", "")
+    terminal.see("Second.")
+    assert "mend add" not in server.requests[1].text
+    assert " · plan · " in terminal.status if command == "/plan" else server.requests[2].results == []
 
 
 def test_trust_is_asked_for_at_the_start(pit, server, chat):
@@ -113,7 +167,7 @@ def test_trust_is_asked_for_at_the_start(pit, server, chat):
     terminal = chat(ready=False)
     terminal.see("Trust this config, now and in later runs? y yes n no")
     assert '+checks = ["true"]' in terminal.lines
-    terminal.press("y")
+    terminal.press("y\r")
     terminal.rest()
     terminal.enter("go", "success (verified)")
 

@@ -107,3 +107,34 @@ def test_a_shell_command_runs_outside_the_sandbox_and_the_model_is_told(server, 
     assert "(exit 3):\nprivate words" in told
     assert "tick2" in told
     assert "hush" not in told
+
+
+def test_enter_completes_an_unfinished_word_and_sends_a_whole_one(pit, server, chat):
+    pit.write(".claude/commands/commit.md", "---\nargument-hint: <scope>\n---\nRecord the work.")
+    pit.write("calc.pyi", "")
+    server.script(say("One."), say("Two."))
+    terminal = chat()
+    terminal.press("look at @cal")
+    terminal.see("calc.pyi")
+    terminal.press("\r")
+    terminal.see_input("look at @calc.py")
+    terminal.press("and @calc.py")
+    terminal.see("calc.pyi")
+    terminal.enter("", "One.")
+    terminal.press("/comm")
+    terminal.see("/commit <scope> Record the work.")
+    terminal.press("\r")
+    terminal.see_input("/commit")
+    terminal.enter("", "Two.")
+    assert server.requests[1].last.startswith("Record the work.")
+
+
+def test_a_long_paste_is_a_marker_until_it_is_sent(server, chat):
+    pasted = "\n".join(f"line\t{number}" for number in range(300))
+    server.script(say("Read."))
+    terminal = chat()
+    terminal.paste("a\tb ")
+    terminal.paste(pasted)
+    terminal.see_input("a   b [paste 1: 300 lines]")
+    terminal.enter("", "no-op")
+    assert server.requests[0].last == f"a\tb {pasted}"

@@ -3,7 +3,7 @@
 import re
 
 from tests.scripted import Raw, Usage, call, say
-from tests.support import CHECK, DONE, FIX, bash
+from tests.support import CHECK, DONE, FIX, bash, side_by_side, use
 
 HOSTILE = "\x1b]0;title\x07\x1b[2J\x1b[5mX\x9b2J\x1b]8;;http://x\x1b\\ &#27;[5m [blink]y[/blink] [z](http://z)"
 
@@ -86,3 +86,32 @@ def test_a_guided_reply_shows_only_its_words(pit, server, chat):
     terminal.enter("what does add do?", "no-op")
     assert "It subtracts." in terminal.lines
     assert "action" not in terminal.raw
+
+
+def test_a_plain_answer_ends_in_one_line_and_reasoning_can_be_shown(server, chat):
+    server.script(say("One.", reasoning="Unseen.\n"), say("Two.", reasoning="First this.\nThen that."))
+    terminal = chat()
+    terminal.enter("go", "One. no-op; $")
+    terminal.enter("/thinking", "now shown")
+    terminal.enter("more", "First this. Then that. Two. no-op; $")
+    assert "Unseen" not in terminal.text
+
+
+def test_a_long_deletion_leaves_room_for_other_files(pit, server, chat):
+    pit.write("a.txt", "old\n" * 60)
+    server.script(bash("rm a.txt; echo '# new' >> calc.py; seq 100 130"), DONE)
+    terminal = chat()
+    terminal.enter("go", "success")
+    assert {"  changed a.txt", "  changed calc.py", "  +# new"} <= set(terminal.lines)
+    assert "115" not in terminal.lines
+    terminal.enter("/output", "114 115 116")
+
+
+def test_childrens_diffs_and_findings_carry_their_labels(server, chat):
+    tasks = [{"task": "ONE", "scope": ["calc.py"], "role": "implement"}, {"task": "TWO", "scope": ["."]}]
+    findings = say("\n".join(f"Finding {number}." for number in range(9)))
+    server.script(use("delegate", tasks=tasks), *side_by_side(ONE=[FIX, say("Mended.")], TWO=[findings]), DONE)
+    terminal = chat()
+    terminal.enter("go", "1 file changed")
+    terminal.see("[implement 1] changed calc.py 1 def add")
+    terminal.see("Mended. [explore 2] no-op Finding 0. Finding 1. Finding 2. … 6 more lines")

@@ -22,6 +22,7 @@ REWORDINGS = {
     r"--redo takes that back": "/redo takes that back",
     r" See hames undo --list\. A --worktree run is undone in its own folder\.": "",
     r"Start a new session, or use a seat": "Use /compact or /clear, or a /seat",
+    r"(?<=: )hames trust$|`hames trust`": "/trust",
     r"hames lane pick": "/pick",
     r"see hames prefix": "see /prefix",
 }

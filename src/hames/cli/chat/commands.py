@@ -1,21 +1,34 @@
 """The slash commands. Each is answered here, and returns what it said for the log."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from difflib import get_close_matches
 
 from msgspec import Struct
 
-from hames.cli.chat import diffs, listings, paint
+from hames.cli.chat import diffs, listings, reports, trust
 from hames.cli.chat.desk import Desk
+from hames.cli.chat.reports import listed, said, table
 from hames.cli.undo import extent, path_lines
 from hames.core.errors import HamesError, UsageError
 from hames.core.role import PLAN
-from hames.core.text import one_line, suggestion
-from hames.runner.invocation import invocable
-from hames.runner.wording import spend
+from hames.core.text import one_line
 
 SLASH_WORD = re.compile(r"/([\w:-]*)(?:\s+(.*))?", re.S)
-OTHER_NAMES = {"": "help", "exit": "quit", "new": "clear", "model": "seat"}  # as other agents have them
+OTHER_NAMES = {  # as other agents have them
+    "": "help",
+    "exit": "quit",
+    "new": "clear",
+    "model": "seat",
+    "context": "cost",
+    "status": "cost",
+    "rewind": "undo",
+}
+CLOSE_ENOUGH = 0.8
+INIT_TASK = """\
+Look through this project, then write an AGENTS.md at its top for an agent that is new here. If there is one, improve \
+it. Give the commands that build, test and lint, the layout, and any convention that the code doesn't make plain. \
+Say only what you have confirmed, in under 40 lines."""
 KEYS = """\
 Enter sends, or steers a run. Alt-Enter, Ctrl-J or a last \\ adds a line.
 Esc interrupts. Ctrl-R searches history. Ctrl-G opens your editor.
@@ -34,12 +47,15 @@ def perform(desk: Desk, line: str) -> bool:
     """False if the line is for the model: a message, a path, or one of the user's skills and commands."""
     if not (found := SLASH_WORD.fullmatch(line)):
         return False
-    name, argument, own = found[1].lower(), (found[2] or "").strip(), invocable(desk.dialogue.opening.supplies.library)
+    name, argument = found[1].lower(), (found[2] or "").strip()
+    if name not in COMMANDS and name not in listings.skills(desk):
+        desk.dialogue.read_library_again()
+    own = listings.skills(desk)
     if name not in COMMANDS and (name in own or (name not in OTHER_NAMES and listings.is_path(f"/{found[1]}"))):
         return False
     try:
         if not (command := COMMANDS.get(OTHER_NAMES.get(name, name))):
-            hint = suggestion(f"/{name}", [f"/{one}" for one in (*COMMANDS, *own)])
+            hint = _hint(name, [*COMMANDS, *own, *OTHER_NAMES])
             raise UsageError("unknown_command", f"There is no command /{one_line(name, 40)}.{hint}")
         if argument and not command.argument:
             raise UsageError("bad_usage", f"/{name} takes no argument.")
@@ -52,45 +68,33 @@ def perform(desk: Desk, line: str) -> bool:
     return True
 
 
-def _said(desk: Desk, text: str) -> str:
-    desk.view.say(text)
-    return text
-
-
-def _listed(desk: Desk, lines: Iterable[str]) -> str:
-    text = "\n".join(lines)
-    desk.view.add(paint.plain(text))
-    return text
-
-
-def _table(desk: Desk, rows: dict[str, str], current: str = "") -> str:
-    room = min(max(map(len, rows)), 24)
-    lines = [f"{'*' if name == current else ' '} {name:{room}}  {about}".rstrip() for name, about in rows.items()]
-    desk.view.add([paint.cut(line) for line in lines])
-    return "\n".join(lines)
+def _hint(name: str, names: list[str]) -> str:
+    swapped = [one for one in names if sorted(one) == sorted(name)]  # which scores badly in a short word
+    near = swapped or get_close_matches(name, names, n=1, cutoff=CLOSE_ENOUGH)
+    return f" Did you mean '/{near[0]}'?" if near else " /help lists them."
 
 
 def _help(desk: Desk, _: str) -> str:
-    text = _table(desk, {f"/{name} {command.argument}": command.purpose for name, command in COMMANDS.items()})
+    text = table(desk, {f"/{name} {command.argument}": command.purpose for name, command in COMMANDS.items()})
     desk.view.say(KEYS, dim=True)
     return text
 
 
 def _seat(desk: Desk, name: str) -> str:
     if not name:
-        return _table(desk, listings.seats(desk), desk.dialogue.current_seat.name)
+        return table(desk, listings.seats(desk), desk.dialogue.current_seat.name)
     desk.dialogue.use_seat(name)
     seat = desk.dialogue.current_seat
-    return _said(desk, f"The seat is now {seat.name} ({seat.model}). The conversation goes with you.")
+    return said(desk, f"The seat is now {seat.name} ({seat.model}). The conversation goes with you.")
 
 
 def _role(desk: Desk, name: str) -> str:
     dialogue = desk.dialogue
     if not name:
-        return _table(desk, listings.roles(desk), dialogue.role_name)
+        return table(desk, listings.roles(desk), dialogue.role_name)
     dialogue.use_role(name)
     limit = ", which changes nothing" * dialogue.opening.supplies.role(name).read_only
-    return _said(desk, f"The role is now {dialogue.role_name}{limit}.")
+    return said(desk, f"The role is now {dialogue.role_name}{limit}.")
 
 
 def _plan(desk: Desk, task: str) -> str:
@@ -118,12 +122,12 @@ def _undo(desk: Desk, flag: str, redo: bool = False) -> str:
         raise UsageError("bad_usage", "/undo takes --force, or nothing.")
     reversal = desk.dialogue.undo(redo, force=bool(flag))
     desk.view.say_lines(path_lines(reversal))
-    return _said(desk, f"{'Redid' if redo else 'Undid'} {extent(reversal)}.")
+    return said(desk, f"{'Redid' if redo else 'Undid'} {extent(reversal)}.")
 
 
 def _diff(desk: Desk, _: str) -> str:
     if not (patch := desk.dialogue.patch()):
-        return _said(desk, "No run of this session has left a change.")
+        return said(desk, "No run of this session has left a change.")
     desk.view.add(diffs.whole(patch))
     return patch
 
@@ -131,50 +135,39 @@ def _diff(desk: Desk, _: str) -> str:
 def _clear(desk: Desk, _: str) -> str:
     earlier = listings.resumable(desk)
     desk.clear()
-    return _said(desk, "This is a new session." + f" To go back: /resume {earlier}" * bool(earlier))
+    return said(desk, "This is a new session." + f" To go back: /resume {earlier}" * bool(earlier))
 
 
 def _compact(desk: Desk, focus: str) -> str:
     desk.view.doing("compacting")
-    return "" if desk.dialogue.compact(focus, desk.stop) else _said(desk, "There is too little to compact.")
+    return "" if desk.dialogue.compact(focus, desk.stop) else said(desk, "There is too little to compact.")
 
 
 def _resume(desk: Desk, session: str) -> str:
     others = listings.sessions(desk) if len(session) < 3 else {}
     if not session and not others:
-        return _said(desk, "This project has no other session.")
+        return said(desk, "This project has no other session.")
     if not session:
-        text = _table(desk, {f"{number:2} {one}": about for number, (one, about) in enumerate(others.items(), 1)})
+        text = table(desk, {f"{number:2} {one}": about for number, (one, about) in enumerate(others.items(), 1)})
         desk.view.say("Take one up with /resume NUMBER or /resume ID.", dim=True)
         return text
     session = {str(number): one for number, one in enumerate(others, 1)}.get(session, session)
     if session == desk.dialogue.session_id:
-        return _said(desk, "That is this session.")
+        return said(desk, "That is this session.")
     desk.resume(session)
     return "Resumed."
 
 
-def _cost(desk: Desk, _: str) -> str:
-    gauge = desk.dialogue.gauge()
-    window = f"{gauge.window:,}" if gauge.window else "an unknown number"
-    context = f"The context holds about {gauge.tokens:,} tokens of {window}."
-    return _said(desk, f"This session: {spend(gauge.totals)}.\n{context}")
+def _thinking(desk: Desk, _: str) -> str:
+    desk.view.shows_thinking = not desk.view.shows_thinking
+    return said(desk, f"The model's reasoning is now {'shown' if desk.view.shows_thinking else 'hidden'}.")
 
 
-def _prefix(desk: Desk, role: str) -> str:
-    from hames.cli.prefix import audit_lines
-    from hames.runner.prefix_audit import audit
-
-    text = "\n".join(audit_lines(audit(desk.dialogue, [role or desk.dialogue.role_name])))
-    return _said(desk, text)
-
-
-def _skills(desk: Desk, _: str) -> str:
-    rows = {f"/{name}": about for name, about in listings.skills(desk).items()}
-    text = _table(desk, rows) if rows else _said(desk, "There is no skill or command. Add one in .agents/skills.")
-    for problem in desk.dialogue.opening.supplies.library.skipped:
-        desk.view.say(problem, fg="yellow")
-    return text
+def _init(desk: Desk, _: str) -> str:
+    if desk.dialogue.opening.supplies.role(desk.dialogue.role_name).read_only:
+        raise UsageError("bad_usage", "This role can't write AGENTS.md. First switch with /role implement.")
+    desk.send(INIT_TASK)
+    return ""
 
 
 def _port(desk: Desk, number: str) -> str:
@@ -182,16 +175,17 @@ def _port(desk: Desk, number: str) -> str:
         found = ", ".join(listings.ports(desk))
         raise UsageError("bad_usage", "Give a port, as in /port 3000." + f" Servers listen on {found}." * bool(found))
     desk.dialogue.publish(int(number))
-    return _said(desk, f"http://localhost:{int(number)} reaches the sandbox until this session ends.")
+    idle = "" if desk.dialogue.is_served(int(number)) else " Nothing listens there yet."
+    return said(desk, f"http://localhost:{int(number)} is open to the sandbox until this session ends.{idle}")
 
 
 def _pick(desk: Desk, direction: str) -> str:
     from hames.cli.lane import lane_lines
 
     if not direction:
-        return _listed(desk, lane_lines(listings.lanes(desk)))
+        return listed(desk, lane_lines(listings.lanes(desk)))
     _, chosen = listings.lanes(desk).pick(direction)
-    return _said(desk, f"Picked {chosen.name}. It is the contract from the next run on.")
+    return said(desk, f"Picked {chosen.name}. It is the contract from the next run on.")
 
 
 def _quit(desk: Desk, _: str) -> str:
@@ -199,7 +193,7 @@ def _quit(desk: Desk, _: str) -> str:
     return "Quit." if desk.dialogue.session_id else ""
 
 
-COMMANDS = {
+COMMANDS: dict[str, Command] = {
     "help": Command("", "List the commands and keys", _help),
     "seat": Command("[NAME]", "List the seats, or switch to one", _seat, listings.seats),
     "role": Command("[NAME]", "List the roles, or switch to one", _role, listings.roles),
@@ -212,9 +206,18 @@ COMMANDS = {
     "clear": Command("", "Start a new session, and end background jobs", _clear),
     "compact": Command("[FOCUS]", "Shorten the conversation", _compact),
     "resume": Command("[ID]", "List this project's sessions, or take one up", _resume, listings.sessions),
-    "cost": Command("", "Show what this session has cost", _cost),
-    "prefix": Command("[ROLE]", "Itemise what is sent before any work", _prefix, listings.roles),
-    "skills": Command("", "List your skills and commands, each a /NAME", _skills),
+    "cost": Command("", "Show what this session has cost", reports.cost),
+    "prefix": Command("[ROLE]", "Itemise what is sent before any work", reports.prefix, listings.roles),
+    "skills": Command(
+        "", "List your skills and commands, each a /NAME", lambda desk, _: reports.skills(desk, COMMANDS)
+    ),
+    "mcp": Command("", "List the MCP servers, each with its tools or its failure", reports.servers),
+    "trust": Command(
+        "", "Review the project's config and policy files", lambda desk, _: said(desk, trust.review(desk))
+    ),
+    "init": Command("", "Have an AGENTS.md written for this project", _init),
+    "thinking": Command("", "Show or hide the model's reasoning", _thinking),
+    "output": Command("", "Show the last tool result in full", reports.output),
     "port": Command("N", "Let your browser reach a server in the sandbox", _port),
     "pick": Command("[DIRECTION]", "List a lane's directions, or pick one", _pick, listings.directions),
     "quit": Command("", "Leave, as Ctrl-D does", _quit),

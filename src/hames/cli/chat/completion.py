@@ -5,14 +5,14 @@ import heapq
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 
 from hames.cli.chat import listings
-from hames.cli.chat.commands import COMMANDS
+from hames.cli.chat.commands import COMMANDS, OTHER_NAMES
 from hames.cli.chat.desk import Desk
 from hames.core.errors import HamesError
 from hames.core.text import one_line, printable
@@ -59,6 +59,15 @@ class Completions(Completer):
         if time.monotonic() - self._listed_at > FRESH_SECONDS:
             self._files, self._listed_at = project_files(self._desk.folder), time.monotonic()
         return self._files
+
+
+def unfinished(document: Document, completions: Sequence[Completion]) -> bool:
+    """Whether the word before the cursor is only the start of one on offer. A number picks from a list."""
+    if not completions or not completions[0].start_position:
+        return False
+    word = document.text_before_cursor[completions[0].start_position :].lower()
+    whole = {one.text.lower().rstrip(" /") for one in completions} | {f"/{name}" for name in OTHER_NAMES}
+    return not word.isdigit() and not {word, word.rstrip("/")} & whole
 
 
 def project_files(folder: Path) -> list[str]:

@@ -13,11 +13,11 @@ from prompt_toolkit.input.ansi_escape_sequences import ANSI_SEQUENCES
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 
-from hames.cli.chat.completion import Completions
+from hames.cli.chat.completion import Completions, unfinished
 from hames.cli.chat.controller import Controller
 from hames.cli.chat.images import clipboard_image, dropped_paths
+from hames.cli.chat.pastes import Pastes
 from hames.cli.chat.questions import Questions
-from hames.core.asking import Answer
 from hames.core.errors import HamesError, system_error
 from hames.core.role import IMPLEMENT, PLAN
 
@@ -28,7 +28,8 @@ SECOND_PRESS_SECONDS = 2
 class Composer:
     def __init__(self, controller: Controller, questions: Questions, history: History) -> None:
         self._controller, self._desk, self._questions = controller, controller.desk, questions
-        self._draft: Document | None = None  # set aside while the reason for a no is typed
+        self._draft: Document | None = None  # set aside while a question is answered
+        self._pastes = Pastes()
         self._quit_until = 0.0
         self.buffer = Buffer(
             history=history,
@@ -40,10 +41,6 @@ class Composer:
         ANSI_SEQUENCES.update(dict.fromkeys(SHIFT_ENTER, Keys.ControlJ))
 
     @property
-    def takes_reason(self) -> bool:
-        return self._draft is not None
-
-    @property
     def is_about_to_quit(self) -> bool:
         return time.monotonic() < self._quit_until
 
@@ -52,10 +49,13 @@ class Composer:
         if text:
             self.buffer.document = Document("\n".join(filter(None, [text, self.buffer.text])))
 
+    def follow_questions(self) -> None:
+        """A question can also end with no answer."""
+        if not self._questions.open:
+            self._restore_draft()
+
     def bindings(self) -> KeyBindings:
-        keys, buffer, questions = KeyBindings(), self.buffer, self._questions
-        can_answer = Condition(lambda: bool(questions.open) and questions.is_armed and not self.takes_reason)
-        offers_always = Condition(lambda: bool(questions.open and questions.open.always))
+        keys, buffer = KeyBindings(), self.buffer
         has_menu, is_empty = Condition(lambda: bool(buffer.complete_state)), Condition(lambda: not buffer.text)
 
         def bind(*names: str, act: Callable[[KeyPressEvent], object], only: Condition | None = None) -> None:
@@ -69,36 +69,40 @@ class Composer:
         bind("escape", act=lambda _: self._escape())
         bind("c-c", act=lambda _: self._cancel())
         bind("c-d", act=lambda _: self._controller.leave(), only=is_empty)
-        bind("c-g", act=lambda _: buffer.open_in_editor())
+        bind("c-g", act=lambda _: self._edit())
         bind("c-z", act=lambda event: event.app.suspend_to_background())
         bind("c-v", act=lambda event: event.app.create_background_task(self._paste_clipboard()))
         bind(Keys.BracketedPaste, act=lambda event: self._paste(event.data))
         bind("backspace", act=lambda _: self._rub_out(), only=has_menu)
         bind("tab", act=lambda _: self._complete())
         bind("s-tab", act=lambda _: self._switch_planning(), only=Condition(lambda: not has_menu()))
-        for letter in (str.lower, str.upper):
-            bind(letter("y"), act=lambda _: questions.answer(Answer(True)), only=can_answer)
-            bind(letter("n"), act=lambda _: self._ask_for_reason(), only=can_answer)
-            bind(
-                letter("a"),
-                act=lambda _: questions.answer(Answer(True, always=True)),
-                only=Condition(lambda: can_answer() and offers_always()),
-            )
         return keys
 
     def _enter(self) -> None:
         buffer, menu = self.buffer, self.buffer.complete_state
         if menu and menu.current_completion:
             buffer.complete_state = None
+        elif menu and unfinished(buffer.document, menu.completions):
+            buffer.apply_completion(menu.completions[0])
         elif buffer.document.text_before_cursor.endswith("\\"):
             buffer.delete_before_cursor()
             buffer.insert_text("\n")
-        elif self.takes_reason:
-            self._questions.answer(Answer(False, reason=buffer.text.strip()))
-            self._restore_draft()
-        elif (text := buffer.text).strip():
-            buffer.reset(append_to_history=True)
-            self._controller.submit(text)
+        elif (text := self._pastes.expanded(buffer.text)).strip():
+            if self._questions.take(text):
+                buffer.reset()
+                self._restore_draft()
+            else:
+                self._clear()
+                self._controller.submit(text)
+
+    def _clear(self) -> None:
+        """History outlives the markers, so it gets the pastes themselves."""
+        self.buffer.text = self._pastes.expanded(self.buffer.text)
+        self.buffer.reset(append_to_history=True)
+
+    def _edit(self) -> None:
+        self.buffer.text = self._pastes.expanded(self.buffer.text)
+        self.buffer.open_in_editor()
 
     def _escape(self) -> None:
         if self.buffer.complete_state:
@@ -112,7 +116,7 @@ class Composer:
             self._restore_draft()
             self._controller.interrupt()
         elif self.buffer.text:
-            self.buffer.reset(append_to_history=True)
+            self._clear()
         elif self.is_about_to_quit:
             self._controller.leave()
         else:
@@ -120,9 +124,12 @@ class Composer:
 
     def _complete(self) -> None:
         menu = self.buffer.complete_state
-        if not menu or not menu.completions:
-            return self.buffer.start_completion(select_first=True)
-        return self.buffer.apply_completion(menu.current_completion or menu.completions[0])
+        if menu and menu.completions:
+            self.buffer.apply_completion(menu.current_completion or menu.completions[0])
+        elif self._questions.open:
+            self._set_draft_aside()
+        else:
+            self.buffer.start_completion(select_first=True)
 
     def _rub_out(self) -> None:
         self.buffer.delete_before_cursor()
@@ -132,21 +139,24 @@ class Composer:
         if self._desk.gauge:
             self._controller.submit(f"/role {IMPLEMENT if self._desk.dialogue.role_name == PLAN else PLAN}")
 
-    def _ask_for_reason(self) -> None:
+    def _set_draft_aside(self) -> None:
+        self._restore_draft()
         self._draft = self.buffer.document
         self.buffer.reset()
+        self._questions.hear_typing()
 
     def _restore_draft(self) -> None:
-        if self._draft is not None:
-            self.buffer.reset(self._draft)
-            self._draft = None
+        """Whatever was typed meanwhile goes on a line after it."""
+        if (draft := self._draft) is not None:
+            self._draft, since = None, self.buffer.text
+            self.buffer.reset(Document("\n".join(filter(None, [draft.text, since]))) if since else draft)
 
     def _paste(self, text: str) -> None:
         text, images = text.replace("\r\n", "\n").replace("\r", "\n"), self._controller.images
         wants_a_path = self.buffer.text.startswith("!") or self.buffer.document.char_before_cursor == "@"
         paths = [] if wants_a_path or not self._desk.gauge else dropped_paths(text, self._desk.folder)
         if not paths or not self._attach(lambda: " ".join(map(images.add_file, paths))):
-            self.buffer.insert_text(text, fire_event=False)
+            self.buffer.insert_text(self._pastes.collapsed(text), fire_event=False)
 
     async def _paste_clipboard(self) -> None:
         if self._desk.gauge:

@@ -17,7 +17,7 @@ from hames.core.deadline import Stop
 from hames.core.errors import HamesError, system_error
 from hames.core.outcome import Ending
 from hames.core.text import clean
-from hames.runner.arithmetic import calculate
+from hames.runner.arithmetic import calculate, may_be_a_score
 
 PLAN_WITH_TASK = re.compile(r"/plan\s+(.+)", re.S | re.I)
 PATIENCE_SECONDS = 15
@@ -43,7 +43,8 @@ class Controller:
 
     def submit(self, text: str) -> None:
         text, desk = clean(text).strip(), self.desk
-        if desk.is_running and not desk.stop.requested.is_set() and not _is_local(text):
+        can_steer = desk.is_running and not desk.stop.requested.is_set() and not self.waiting  # it overtakes nothing
+        if can_steer and not _is_local(text):
             try:
                 desk.steer(text, self.images.named_in(text))
             except HamesError as error:
@@ -160,4 +161,5 @@ class Controller:
 
 
 def _is_local(text: str) -> bool:
-    return text.startswith("!") or bool(commands.SLASH_WORD.fullmatch(text)) or calculate(text) is not None
+    is_sum = calculate(text) is not None and not may_be_a_score(text)
+    return text.startswith("!") or bool(commands.SLASH_WORD.fullmatch(text)) or is_sum

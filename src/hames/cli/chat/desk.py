@@ -33,7 +33,7 @@ class Desk:
         self._options, self._questions = options, questions
         self._steering = threading.Lock()
         self._ports_seen: set[int] = set()
-        self.dialogue = Dialogue(options, self._show, self._ask)
+        self.dialogue = Dialogue(options, self._show, self.ask)
 
     @property
     def folder(self) -> Path:
@@ -114,13 +114,14 @@ class Desk:
 
     def _replace(self, options: Options) -> None:
         """If the new one can't be opened, the old one stays."""
-        new = Dialogue(options, self._show, self._ask)
+        new = Dialogue(options, self._show, self.ask)
         try:
             new.begin()
         except BaseException:
             new.close()
             raise
         old, self.dialogue, self._options, self._ports_seen = self.dialogue, new, options, set()
+        self.view.last_result = None
         old.close()
 
     def _mention_ports(self) -> None:
@@ -142,5 +143,5 @@ class Desk:
             while self.steered and len(self.steered) > self.dialogue.steering.qsize():
                 self.view.echo(self.steered.pop(0))
 
-    def _ask(self, question: Question) -> Answer:
+    def ask(self, question: Question) -> Answer:
         return self._questions.ask(question, self.stop)

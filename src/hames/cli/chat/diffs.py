@@ -10,6 +10,7 @@ from hames.core.events import Edited
 from hames.core.text import count
 
 SHORT_LINES = 24
+MOST_NAMED = 200
 LARGEST_COMPARED = 5000  # changed lines; difflib is quadratic at its worst
 CONTEXT = 2
 NO_FILE = "0" * 7
@@ -27,14 +28,21 @@ class Diffs:
         return _short(_numbered(_lines(edit.before or ""), _lines(edit.after)))
 
     def not_yet_shown(self, patch: str) -> list[str]:
-        """Such as what a command changed."""
+        """Such as what a command changed. The files share the lines, and each is named."""
         rest = []
         for file in re.split(r"^(?=diff --git )", patch, flags=re.M):
             hashes = HASHES.search(file)
             if file and file not in self._shown and not (hashes and self._origins.get(hashes[2]) == hashes[1]):
-                rest += _by_file(file)
+                rest.append(_by_file(file))
             self._shown.add(file)
-        return _short(rest)
+        share = SHORT_LINES // max(1, len(rest))
+        shown = [
+            line for file in rest[:MOST_NAMED] for line in (_short(file, share) if share > 1 else _short(file[:1]))
+        ]
+        if share <= 1:
+            more = f"{count(len(rest) - MOST_NAMED, 'more file')}; " * (len(rest) > MOST_NAMED)
+            shown.append(paint.cut(f"  … {more}see /diff", dim=True))
+        return shown
 
 
 def whole(patch: str) -> list[str]:
@@ -71,12 +79,10 @@ def _numbered(before: list[str], after: list[str]) -> list[tuple[str, str]]:
     return lines
 
 
-def _short(lines: list[tuple[str, str]]) -> list[str]:
-    shown = [
-        paint.cut(f"  {text}", fg=DIFF_COLOURS.get(sign), dim=sign == " " or None) for sign, text in lines[:SHORT_LINES]
-    ]
-    if len(lines) > SHORT_LINES:
-        shown.append(paint.cut(f"  … {count(len(lines) - SHORT_LINES, 'more line')}; see /diff", dim=True))
+def _short(lines: list[tuple[str, str]], most: int = SHORT_LINES) -> list[str]:
+    shown = [paint.cut(f"  {text}", fg=DIFF_COLOURS.get(sign), dim=sign == " " or None) for sign, text in lines[:most]]
+    if len(lines) > most:
+        shown.append(paint.cut(f"  … {count(len(lines) - most, 'more line')}; see /diff", dim=True))
     return shown
 
 

@@ -5,7 +5,9 @@ from itertools import islice
 
 from hames.cli.chat.desk import Desk
 from hames.config.presets import PRESETS
-from hames.core.text import one_line
+from hames.core.deadline import Deadline
+from hames.core.text import count, one_line
+from hames.extensions.front_matter import Page
 from hames.runner.invocation import invocable
 from hames.runner.lanes import Lanes
 from hames.sessions.catalogue import newest_first, overview
@@ -32,7 +34,22 @@ def roles(desk: Desk) -> dict[str, str]:
 
 def skills(desk: Desk) -> dict[str, str]:
     pages = invocable(desk.dialogue.opening.supplies.library)
-    return {name: pages[name].description for name in sorted(pages)}
+    return {name: _about(pages[name]) for name in sorted(pages)}
+
+
+def _about(page: Page) -> str:
+    purpose = page.description or page.body.strip().partition("\n")[0].lstrip("# ")
+    return one_line(f"{page.fields.get('argument-hint') or ''} {purpose}", 200)
+
+
+def servers(desk: Desk) -> dict[str, str]:
+    """Connects to each MCP server that is enabled."""
+    supplies = desk.dialogue.opening.supplies
+    if not (enabled := [name for name, server in supplies.config.mcp.items() if server.enabled]):
+        return dict.fromkeys(supplies.config.mcp, "disabled")
+    tools, errors = supplies.mcp().servers.tools(enabled, Deadline(None, desk.stop))
+    states = {name: count(sum(tool.server == name for tool in tools), "tool") for name in enabled}
+    return dict.fromkeys(supplies.config.mcp, "disabled") | states | {error.server: error.message for error in errors}
 
 
 def sessions(desk: Desk) -> dict[str, str]:

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from hames.cli.chat import diffs, paint
+from hames.cli.chat import diffs, excerpts, paint
 from hames.cli.chat.advice import for_chat
 from hames.cli.chat.speech import Speech
 from hames.cli.wording import Line, aside, check_status, evidence_lines, state_line
@@ -13,7 +13,6 @@ from hames.core.outcome import Outcome
 from hames.core.text import count, one_line
 from hames.runner.wording import check_subject, spend
 
-RESULT_LINES = 4
 ECHOED_LINES = 20
 THOUGHT_CHARACTERS = 400
 
@@ -23,6 +22,11 @@ class View:
         self.wake: Callable[[], None] = lambda: None
         self.activity = ""
         self.detail = ""  # such as the last line of a command that is still running
+        self.line_count = 0  # of finished lines
+        self.shows_thinking = False
+        self.last_result: str | None = None
+        self._thought = ""  # its unfinished line
+        self._children: dict[str, Outcome] = {}  # of the tool call under way
         self._lock = threading.RLock()
         self._finished: list[str] = []
         self._after_gap = True
@@ -39,11 +43,14 @@ class View:
             needs_gap = bool(live) and not self._speech_is_shown and not self._after_gap
             return finished, [""] * needs_gap + live
 
-    def add(self, lines: list[str]) -> None:
+    def add(self, lines: list[str]) -> int:
+        """Returns the count of lines, up to and with these."""
         with self._lock:
             self._finished += lines
             self._after_gap = not lines[-1] if lines else self._after_gap
+            self.line_count = line_count = self.line_count + len(lines)
         self.wake()
+        return line_count
 
     def gap(self) -> None:
         with self._lock:
@@ -86,6 +93,7 @@ class View:
 
     def end_speech(self) -> None:
         with self._lock:
+            self._add_thought("\n")
             if self._speech:
                 self._add_speech(self._speech.close())
             self._speech, self._speech_is_shown = None, False
@@ -97,6 +105,9 @@ class View:
             self.add(rest)
         self.gap()
         self.say_lines(evidence_lines(outcome, self._check_outputs))
+        if outcome.state == "no-op" and outcome.reason == "Nothing changed.":
+            self.say(f"no-op; {spend(outcome)}", dim=True)
+            return
         text, style = state_line(outcome)
         self.say(for_chat(text), **style)
         if outcome.requests:
@@ -108,9 +119,13 @@ class View:
                 self.end_speech()
                 self._speech = Speech(guided=event.shape is not None)
                 self.doing("waiting for the model")
+            case events.TextDelta(thinking=True) if self.shows_thinking:
+                self._add_thought(event.text)
+                self.doing("thinking", self._thought)
             case events.TextDelta(thinking=True):
                 self.doing("thinking", (self.detail + event.text)[-THOUGHT_CHARACTERS:])
             case events.TextDelta() if self._speech:
+                self._add_thought("\n")
                 self._add_speech(self._speech.feed(event.text))
                 self.doing("writing")
             case events.Reply():
@@ -134,8 +149,13 @@ class View:
                 self._edit_is_shown = True
                 self.add(self._diffs.of_edit(event))
             case events.ToolResult() if self._tool:
-                self.add(self._result_lines(event))
-                self._tool = ""
+                if self._children:
+                    self.add(excerpts.of_children(self._children, event))
+                elif event.failed or not self._edit_is_shown:
+                    self.add(excerpts.of_result(self._tool, event))
+                self._tool, self._children, self.last_result = "", {}, event.text
+            case events.FromChild(label, events.RunEnded(outcome)) if self._tool:
+                self._children[label] = outcome
             case events.CheckStarted():
                 self._step("check", check_subject(event))
             case events.CheckFinished(result=result):
@@ -157,10 +177,15 @@ class View:
             case events.Diff():
                 self.say(f"{event.title}:", bold=True)
                 self.add(diffs.whole(event.patch))
-            case events.FromChild(_, events.Edited() as edit):
-                self.add(self._diffs.of_edit(edit))
+            case events.FromChild(label, events.Edited() as edit):
+                self.add([paint.cut(f"  [{label}] changed {edit.path}"), *self._diffs.of_edit(edit)])
             case _ if line := aside(event):
                 self.say(line, dim=True)
+
+    def _add_thought(self, text: str) -> None:
+        *lines, self._thought = (self._thought + text).split("\n")
+        for line in filter(str.strip, lines):
+            self.say(f"  {line}", dim=True)
 
     def _add_speech(self, lines: list[str]) -> None:
         if lines and not self._speech_is_shown:
@@ -174,16 +199,3 @@ class View:
         self._in_steps, self._edit_is_shown, self._tool = True, False, name
         self.say(f"● {name} {one_line(subject, 200)}", fg="blue", bold=True)
         self.doing(f"running {name}")
-
-    def _result_lines(self, result: events.ToolResult) -> list[str]:
-        lines = [line for line in result.text.splitlines() if line.strip()]
-        if result.failed and len(lines) == 1:
-            return paint.prose(f"  {one_line(lines[0], 400)}", fg="yellow")
-        if not result.failed and self._edit_is_shown:
-            return []
-        if not result.failed and self._tool == "read" and not result.image:
-            lines = [count(len(result.text.splitlines()), "line")]
-        if len(lines) > RESULT_LINES + 1:
-            lines = [lines[0], f"… {count(len(lines) - RESULT_LINES, 'more line')}", *lines[1 - RESULT_LINES :]]
-        style: dict[str, Any] = {"fg": "yellow"} if result.failed else {"dim": True}
-        return [paint.cut(f"  {line}", **style) for line in lines]

@@ -7,6 +7,7 @@ from prompt_toolkit.filters import to_filter
 from prompt_toolkit.formatted_text import ANSI
 from prompt_toolkit.layout import BufferControl, CompletionsMenu, Dimension, FormattedTextControl, HSplit, Layout
 from prompt_toolkit.layout import Window as Pane
+from prompt_toolkit.layout.processors import TabsProcessor
 from prompt_toolkit.output import ColorDepth
 from prompt_toolkit.styles import Style
 from prompt_toolkit.widgets import SearchToolbar
@@ -68,7 +69,12 @@ class Window:
 
     def _layout(self) -> Layout:
         search = SearchToolbar(ignore_case=True, backward_search_prompt="history: ")
-        control = BufferControl(self._composer.buffer, search_buffer_control=search.control, preview_search=True)
+        control = BufferControl(
+            self._composer.buffer,
+            [TabsProcessor(char1=" ", char2=" ")],
+            search_buffer_control=search.control,
+            preview_search=True,
+        )
         entry = Pane(
             control,
             height=lambda: Dimension(min=1, max=max(1, self._output.get_size().rows // 2)),
@@ -83,6 +89,7 @@ class Window:
         return Layout(HSplit([above, entry, search, menu, below, Pane(height=Dimension(preferred=0))]), entry)
 
     def _begin_frame(self) -> None:
+        self._composer.follow_questions()
         finished, live = self._desk.view.take_frame()
         self._output.in_frame = not self.app.is_done
         if finished:
@@ -98,10 +105,8 @@ class Window:
 
     def _state_lines(self) -> list[str]:
         controller, desk, view = self._controller, self._desk, self._desk.view
-        if self._composer.takes_reason:
-            return paint.prose("  Why not? The model is told. Enter alone gives no reason.", fg="yellow")
-        if choices := self._questions.choices(has_draft=bool(self._composer.buffer.text)):
-            return choices
+        if question := self._questions.live_lines(has_draft=bool(self._composer.buffer.text)):
+            return question
         if controller.busy_since is None:
             return ["", *(paint.prose(PLAN_OFFER, fg="yellow", bold=True) if desk.offers_plan else ())]
         seconds = time.monotonic() - controller.busy_since
