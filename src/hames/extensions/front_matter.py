@@ -58,6 +58,8 @@ def _fields(text: str) -> dict[str, str]:
         found = {
             key: value.strip().lstrip(">|").strip("\"'") for key, value in zip(parts[::2], parts[1::2], strict=True)
         }
+    if isinstance(found.get("argument-hint"), list):  # its brackets are meant as text
+        found["argument-hint"] = f"[{_as_text(found['argument-hint'])}]"
     return {str(key).lower().replace("_", "-"): _as_text(value) for key, value in found.items()}
 
 
