@@ -10,6 +10,7 @@ from typing import TypeVar
 from hames.core.outcome import Ending
 
 T = TypeVar("T")
+SIGNAL_SECONDS = 0.2  # while other threads are busy, Ctrl-C may not end a wait on a lock, so none is longer
 
 
 class Stop:
@@ -82,7 +83,7 @@ class Deadline:
                 while not future.done():
                     if time.monotonic() >= end:
                         raise TimeoutError
-                    woken.wait(self.cap(min(60, end - time.monotonic())))
+                    woken.wait(self.cap(min(SIGNAL_SECONDS, end - time.monotonic())))
         except BaseException:
             future.add_done_callback(lambda late: late.exception() or discard(late.result()))
             raise

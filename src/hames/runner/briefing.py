@@ -59,6 +59,7 @@ class Briefing:
             session.record(UserMessage(prompt("resume"), "harness"))
 
     def take_news(self) -> bool:
+        self._context.deadline.enforce()  # a run that has been stopped must leave them for the next
         arrived, steering = self._deliver_mail(), self._job.steering
         while steering and not steering.empty():
             typed = steering.get()

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ from hames.config.seats import resolve_seat
 from hames.core import events
 from hames.core.asking import Answer, Question
 from hames.core.brief import Brief, Check
+from hames.core.deadline import SIGNAL_SECONDS
 from hames.core.outcome import Outcome
 from hames.core.role import Role
 from hames.core.seat import Seat
@@ -64,11 +65,15 @@ class Children:
     def run(self, children: list[Child]) -> list[tuple[Outcome, str]]:
         """Each outcome, with the output of a check that fails. After a stop, they are still the parent's to hear."""
         with ThreadPoolExecutor(MOST_AT_ONCE) as pool:
-            futures = [pool.submit(self._one, child, number, children) for number, child in enumerate(children, 1)]
+            futures: list[Future[tuple[Outcome, str]]] = []
             try:
-                wait(futures)
+                futures += (pool.submit(self._one, one, number, children) for number, one in enumerate(children, 1))
+                while wait(futures, SIGNAL_SECONDS).not_done:
+                    continue
             except KeyboardInterrupt:
                 self._context.deadline.stop.request()
+                if len(futures) < len(children):
+                    raise
         return [future.result() for future in futures]
 
     def _one(self, child: Child, number: int, family: list[Child]) -> tuple[Outcome, str]:
