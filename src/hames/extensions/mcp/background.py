@@ -7,7 +7,7 @@ from collections.abc import Coroutine
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from hames.core.deadline import Deadline
+from hames.core.deadline import SIGNAL_SECONDS, Deadline
 
 T = TypeVar("T")
 SDK_LOGGERS = ("mcp", "client", "httpx2", "httpcore2")
@@ -46,7 +46,7 @@ def result_of(work: Future[T], deadline: Deadline) -> T:
         work.add_done_callback(lambda _: woken.set())
         with deadline.stop.calling(woken.set):
             while not work.done():
-                woken.wait(deadline.cap(60))
+                woken.wait(deadline.cap(SIGNAL_SECONDS))
     finally:
         work.cancel()
     return work.result()
