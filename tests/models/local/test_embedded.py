@@ -197,3 +197,16 @@ def test_the_server_ends_when_hames_is_killed(local_pit):
             process.kill()
 
     assert wait_until(lambda: not is_running(server))
+
+
+def test_a_real_overflow_is_compacted_and_the_run_goes_on(local_pit):
+    """Each digit is a token, so the estimate is far too low and only the server can tell."""
+    seat_small_model(local_pit, max_output=8)
+    numbers = " ".join(map(str, range(1000, 1180)))
+    local_pit.work(task=f"Be brief. {numbers}", role="explore", max_turns=1)
+
+    outcome = local_pit.resume(task=f"And these: {numbers}", max_turns=2)
+
+    assert local_pit.events("request_failed")[0]["kind"] == "overflow"
+    assert (outcome.compactions, local_pit.ledger()[-1]["status"]) == (1, "ok")
+    assert "Be brief." in local_pit.events("compacted")[0]["text"]
