@@ -36,6 +36,8 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(302 if target else 404 if page is None else 200)
         if target:
             self.send_header("Location", target)
+        if self.path.endswith("gzip"):
+            self.send_header("Content-Encoding", "gzip")
         self.send_header("Content-Type", "text/html")
         self.send_header("Content-Length", str(len(page or b"")))
         self.end_headers()

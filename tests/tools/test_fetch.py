@@ -1,5 +1,7 @@
 """The fetch tool, which is on the shelf and needs the same grants as a command."""
 
+import gzip
+
 import pytest
 
 from tests.scripted import call
@@ -77,3 +79,10 @@ def test_loose_html_and_its_own_charset_are_understood(pit, site):
     site.pages["/"] = '<meta charset="iso-8859-1"><ol><li>café<li>two</ol>'.encode("latin-1")
     pit.work(use("fetch", url=site.url), DONE, allow_hosts=[site.host])
     assert pit.results() == ["1. café\n2. two"]
+
+
+def test_a_page_that_is_compressed_unasked_is_read_within_the_limit(pit, site):
+    site.pages = {"/gzip": gzip.compress(b"<p>Hi."), "/huge-gzip": gzip.compress(b"x" * 2**24), "/not-gzip": b"Hi."}
+    pit.work(*(use("fetch", url=site.url + path) for path in site.pages), DONE, allow_hosts=[site.host])
+    small, huge, broken = pit.results()
+    assert (small, "over 5 MiB" in huge, broken.startswith("Can't fetch")) == ("Hi.", True, True)

@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from tests.scripted import call, say
-from tests.support import DONE, bash, is_running, pid_in, wait_until
+from tests.support import DONE, bash, is_running, pid_in, side_by_side, use, wait_until
 
 ASKS = '[permissions]\nask = ["touch"]'
 CHOICES = "y yes, once a always in this project: --allow"
@@ -204,3 +204,18 @@ def test_a_download_that_hangs_can_be_interrupted_and_left(chat, monkeypatch):
             terminal.see_input("hello")
             terminal.process.kill(signal.SIGTERM)
             assert terminal.exit_code() == 0
+
+
+def test_a_childs_question_can_be_answered_after_another_childs_output(pit, server, chat):
+    pit.configure(ASKS)
+    released, step = held_back(bash("echo meanwhile"))
+    tasks = [{"task": "ONE", "scope": ["one"], "role": "implement"}, {"task": "TWO", "scope": ["."]}]
+    server.script(use("delegate", tasks=tasks), *side_by_side(ONE=[bash("touch one"), DONE], TWO=[step, DONE]), DONE)
+    terminal = chat()
+    terminal.press("go\r")
+    terminal.see(CHOICES)
+    released.set()
+    terminal.see("[explore 2] no-op")
+    terminal.see(CHOICES)
+    terminal.enter("y", "2 tasks: 1 success, 1 no-op.")
+    assert (pit.root / "one").exists()
