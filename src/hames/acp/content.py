@@ -14,8 +14,7 @@ from hames.core.events import Image
 from hames.core.text import clean, decode, fenced, one_line
 from hames.runner.assignment import Typed
 from hames.runner.options import validate_task
-from hames.tools.base import ToolError
-from hames.tools.read import as_image, image_type
+from hames.tools.read import attached_image, image_type
 
 Block = (
     schema.TextContentBlock
@@ -37,7 +36,7 @@ def message_of(blocks: Sequence[Block], folder: Path) -> Typed:
             case schema.TextContentBlock():
                 words.append(block.text)
             case schema.ImageContentBlock():
-                images.append(_image(_decoded(block.data, "The attachment"), "The attachment"))
+                images.append(attached_image(_decoded(block.data, "The attachment"), "The attachment"))
             case schema.ResourceContentBlock():
                 words.append(_mention(block.uri, folder))
             case schema.EmbeddedResourceContentBlock(resource=resource):
@@ -103,7 +102,7 @@ def _held_by(resource: schema.TextResourceContents | schema.BlobResourceContents
         return resource.text
     name = one_line(name, 200)
     if image_type(data := _decoded(resource.blob, name)):
-        return _image(data, name)
+        return attached_image(data, name)
     if b"\0" in data:
         raise UsageError("bad_usage", f"{name} is neither text nor an image. Put it in the project, and name it.")
     return decode(data)
@@ -114,10 +113,3 @@ def _decoded(text: str, name: str) -> bytes:
         return base64.b64decode("".join(text.split()), validate=True)
     except ValueError:
         raise UsageError("bad_usage", f"{name} is not valid base64. Attach it again.") from None
-
-
-def _image(data: bytes, name: str) -> Image:
-    try:
-        return as_image(data, name)
-    except ToolError as error:
-        raise UsageError("bad_image", str(error)) from None

@@ -11,7 +11,7 @@ from hames.agent.repetition import TextWatch
 from hames.core.deadline import Deadline
 from hames.core.events import Reply, RequestFailed, RequestStarted, TextDelta, UserMessage
 from hames.core.outcome import Ending
-from hames.core.text import BYTES_PER_TOKEN, clip
+from hames.core.text import clip
 from hames.ledger.breaker import Breaker
 from hames.ledger.meter import Meter
 from hames.models.client import Client
@@ -49,7 +49,7 @@ class Caller:
         self._is_quiet = quietly
         conversation, size = self._session.conversation, request.likely_prompt_tokens()
         self._refuse_overflow(size)
-        size = max(size, (conversation.prefix_size + conversation.size) // BYTES_PER_TOKEN)
+        size = max(size, conversation.tokens_by_size)
         if conversation.compactions != self._compactions:  # a cap that was lowered for want of room may fit again
             self._max_output, self._compactions = self._client.max_output, conversation.compactions
         self._breaker.refuse_if_open()
@@ -127,12 +127,8 @@ class Caller:
         """Some servers, such as Ollama, drop the oldest part of a long prompt. Their count is the only sign."""
         if not reply.usage or self._warned_of_cut_prompt:
             return
-        conversation, counted, is_ollama = (
-            self._session.conversation,
-            reply.usage.prompt,
-            self._seat.provider == "ollama",
-        )
-        sent = (conversation.prefix_size + conversation.size) // BYTES_PER_TOKEN
+        sent, counted = self._session.conversation.tokens_by_size, reply.usage.prompt
+        is_ollama = self._seat.provider == "ollama"
         before = (m for m in reversed(request.messages) if isinstance(m, Reply) and m.native and m.model == reply.model)
         last = next(before, None) if is_ollama else None
         has_not_grown = bool(last and last.usage and counted <= last.usage.prompt)

@@ -27,7 +27,7 @@ def tokens_in(conversation: Conversation) -> int:
     if not conversation.prefix:
         return 0
     counted = Request(conversation.prefix, conversation.messages).likely_prompt_tokens()
-    return max(counted, (conversation.prefix_size + conversation.size) // BYTES_PER_TOKEN)
+    return max(counted, conversation.tokens_by_size)
 
 
 class Window:

@@ -25,7 +25,7 @@ from hames.guard.environment import for_servers
 from hames.ledger.meter import Totals, require_price, session_totals
 from hames.runner.arithmetic import calculate, may_be_a_score
 from hames.runner.assignment import Typed
-from hames.runner.options import Options, validate, validate_task
+from hames.runner.options import Options, require_images, validate, validate_task
 from hames.runner.sitting import Sitting
 from hames.runner.workshop import Tab, Workshop, make_caller, make_compactor, output_limit
 from hames.workspace.snapshots import Snapshots
@@ -123,8 +123,7 @@ class Dialogue(Sitting):
         self.steering.put(Typed(clean(text).strip(), images))
 
     def require_images(self) -> None:
-        if not (seat := self.current_seat).images:
-            raise UsageError("no_images", f"Seat '{seat.name}' takes no images. If its model does, set images = true.")
+        require_images(self.current_seat)
 
     def take_unread(self) -> list[Typed]:
         """What was typed ahead, and came too late for the run."""

@@ -16,6 +16,7 @@ from hames.core.brief import Brief, Check, Limits
 from hames.core.errors import UsageError
 from hames.core.globs import from_top, matching
 from hames.core.project import Project
+from hames.core.seat import Seat
 from hames.core.text import clean
 
 DEFAULT_MAX_TURNS = 200
@@ -86,6 +87,11 @@ def validate_task(task: str, can_go_on: bool) -> None:
     if len(task) > MAX_TASK_CHARACTERS:
         fix = "Put the text in a file, and name it in the task."
         raise UsageError("bad_usage", f"The task is over {MAX_TASK_CHARACTERS:,} characters. {fix}")
+
+
+def require_images(seat: Seat) -> None:
+    if not seat.images:
+        raise UsageError("no_images", f"Seat '{seat.name}' takes no images. If its model does, set images = true.")
 
 
 def with_flags(options: Options, flags: Sequence[str]) -> Options:

@@ -25,7 +25,7 @@ from hames.ledger.meter import require_price
 from hames.plugins import Guest
 from hames.runner.assignment import Assignment, Typed
 from hames.runner.opening import Opening
-from hames.runner.options import Options, make_brief, validate_task
+from hames.runner.options import Options, make_brief, require_images, validate_task
 from hames.runner.policy import Policy
 from hames.runner.run import Run
 from hames.runner.workshop import AGENT, Tab, Workshop, output_limit
@@ -161,8 +161,8 @@ class Sitting:
 
     def _typed(self, task: str, images: Sequence[Image], seat: Seat) -> Typed:
         validate_task(task, can_go_on=True)
-        if images and not seat.images:
-            raise UsageError("no_images", f"Seat '{seat.name}' takes no images. If its model does, set images = true.")
+        if images:
+            require_images(seat)
         typed = Typed(clean(task).strip(), images)
         if not typed.text.startswith("/"):
             return typed

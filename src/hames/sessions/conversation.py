@@ -60,6 +60,10 @@ class Conversation:
         self._unanswered: list[ToolCall] = []
         self._started: set[str] = set()
 
+    @property
+    def tokens_by_size(self) -> int:
+        return (self.prefix_size + self.size) // BYTES_PER_TOKEN
+
     def apply(self, event: Event) -> None:
         match event:
             case Prefix():

@@ -6,6 +6,7 @@ from typing import Annotated, BinaryIO
 
 from msgspec import Meta
 
+from hames.core.errors import UsageError
 from hames.core.events import Image
 from hames.core.files import real_opener
 from hames.core.text import clean, count
@@ -91,6 +92,14 @@ def as_image(data: bytes, name: str) -> Image:
     if IMAGE_ENDS.get(media_type, b"") not in data:  # a provider would refuse this and every later request
         raise ToolError(f"{name} is an image that is cut short.")
     return Image(media_type, base64.b64encode(data).decode())
+
+
+def attached_image(data: bytes, name: str) -> Image:
+    """One that the user gave, so a fault in it is theirs to hear of."""
+    try:
+        return as_image(data, name)
+    except ToolError as error:
+        raise UsageError("bad_image", str(error)) from None
 
 
 READ = Tool(

@@ -11,8 +11,7 @@ from urllib.parse import unquote
 from hames.core.errors import UsageError
 from hames.core.events import Image
 from hames.core.programs import host_program
-from hames.tools.base import ToolError
-from hames.tools.read import MAX_IMAGE_BYTES, as_image, image_type
+from hames.tools.read import MAX_IMAGE_BYTES, attached_image, image_type
 
 MARKER = re.compile(r"\[image \d+\]")
 SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
@@ -33,10 +32,7 @@ class Images:
     def add(self, data: bytes, name: str) -> str:
         """Returns its marker."""
         marker = f"[image {len(self._by_marker) + 1}]"
-        try:
-            self._by_marker[marker] = as_image(data, name)
-        except ToolError as error:
-            raise UsageError("bad_image", str(error)) from None
+        self._by_marker[marker] = attached_image(data, name)
         return marker
 
     def add_file(self, path: Path) -> str:

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import re
 from collections.abc import Sequence
 
 import mcp_types as types
@@ -11,15 +10,7 @@ from hames.core.events import Image
 from hames.core.secrets import Secrets
 from hames.core.text import clean, one_line
 from hames.extensions.mcp.remote import RemoteResult
-
-MAX_IMAGE_BYTES = 3_750_000
-# Told by its bytes, since a provider refuses the whole request over an image that is not what it is called.
-IMAGE_STARTS = {
-    "image/png": rb"\x89PNG\r\n\x1a\n",
-    "image/jpeg": rb"\xff\xd8\xff",
-    "image/gif": rb"GIF8[79]a",
-    "image/webp": rb"RIFF....WEBP",
-}
+from hames.tools.read import MAX_IMAGE_BYTES, image_type
 
 
 def result_from(
@@ -57,9 +48,9 @@ def _image(encoded: str) -> Image | str:
         return "it is not valid base64"
     if len(data) > MAX_IMAGE_BYTES:
         return f"it is over {MAX_IMAGE_BYTES / 1e6:g} MB"
-    for media_type, start in IMAGE_STARTS.items():
-        if re.match(start, data, re.DOTALL):
-            return Image(media_type, base64.b64encode(data).decode())
+    # Told by its bytes, since a provider refuses the whole request over an image that is not what it is called.
+    if media_type := image_type(data):
+        return Image(media_type, base64.b64encode(data).decode())
     return "it is not a PNG, JPEG, GIF or WebP"
 
 
