@@ -32,6 +32,7 @@ COMMANDS = [
     "gateway",
     "prefix",
     "tune",
+    "bench",
     "mcp",
     "acp",
     "trust",

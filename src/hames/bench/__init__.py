@@ -1,0 +1,1 @@
+"""A crossed experiment, harness by seat. docs/bench.md describes it."""
