@@ -109,7 +109,7 @@ class Caller:
     def _cap_for(self, request: Request, size: int) -> int | None:
         """Some servers refuse a prompt and a cap that pass the window together."""
         cap = min(filter(None, (request.max_output, self._max_output)), default=None)
-        if not cap or not self._seat.context or self._seat.provider == "local":
+        if not cap or not self._seat.context or self._seat.is_llama_cpp:
             return cap
         return min(cap, max(LOWEST_OUTPUT_CAP, self._seat.context - int(size * 1.1)))
 

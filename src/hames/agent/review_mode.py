@@ -11,7 +11,7 @@ GRAMMAR = r'root ::= ([^\nV] [^\n]{0,400} "\n"){1,4} "VERDICT: " ("PASS" | "FAIL
 
 class ReviewMode:
     def __init__(self, seat: Seat) -> None:
-        self._by_grammar = seat.guided and seat.provider == "local"
+        self._by_grammar = seat.guided and seat.is_llama_cpp
 
     def shape(self) -> Shape | None:
         return Shape(GRAMMAR, temperature=0) if self._by_grammar else None

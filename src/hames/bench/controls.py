@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from hames.bench.grading import failure_of
+from hames.bench.grading import trouble_with
 from hames.bench.records import TurnTaken
 from hames.bench.scenario import Scenario, Turn
 from hames.bench.trees import Changes, Tree, changed, changes_in, differences
@@ -42,6 +42,6 @@ def _after(command: str, tree: Tree, scenario: Scenario, yard: Yard) -> Tree:
     original, folder = yard.place(scenario.fixture), yard.place(tree)
     make_repository(original, scenario.script.untracked)
     (original / ".git").rename(folder / ".git")
-    if problem := failure_of(yard.run(command, folder, scenario.script.timeout)):
+    if problem := trouble_with(yard.run(command, folder, scenario.script.timeout)):
         raise HamesError("bad_scenario", f"`{command}` failed: {problem}")
     return changed(tree, changes_in(folder, tree))

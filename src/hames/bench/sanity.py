@@ -52,6 +52,14 @@ def check_sanity(scenarios: list[Scenario], on_progress: Callable[[int], None] =
     return Sanity(not problems, controls, problems, tried)
 
 
+def require_sanity(scenarios: list[Scenario]) -> Sanity:
+    if not (found := check_sanity(scenarios)).ok:
+        others = f" And {len(found.problems) - 1} more." * (len(found.problems) > 1)
+        problem = f"The graders can't be trusted. {found.problems[0].removesuffix('.')}.{others}"
+        raise HamesError("not_sane", f"{problem} See `hames bench sanity`.")
+    return found
+
+
 def try_controls(scenario: Scenario) -> Tried:
     grades: dict[Control, Grade] = {}
     problems = []

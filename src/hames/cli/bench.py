@@ -3,6 +3,7 @@ from pathlib import Path
 
 import click
 
+from hames.cli.bench_run import regrade, run
 from hames.cli.output import json_option, print_json, write_line
 
 scenario_names = click.argument("names", metavar="[SCENARIO]...", nargs=-1)
@@ -78,3 +79,7 @@ def sanity(names: tuple[str, ...], as_json: bool) -> int:
         wrong = count(sum("wrong" in one.scores for one in found.scenarios), "wrong solution")
         write_line(sys.stdout, f"Sane: {count(len(scenarios), 'scenario')}, and {wrong} rejected.", fg="green")
     return int(not found.ok)
+
+
+for command in (run, regrade):
+    bench.add_command(command)

@@ -56,6 +56,7 @@ PRESETS = {
     ),
     "classifier": SeatConfig(model="", wire="classifier"),
     "ollama": SeatConfig(model="", base_url="http://127.0.0.1:11434/v1", wires=["responses", "messages"]),
+    "llamacpp": SeatConfig(model="", base_url="http://127.0.0.1:8080/v1", wires=["responses", "messages"]),
     "local": SeatConfig(
         model="smollm3-3b",
         wires=["chat", "responses", "messages"],

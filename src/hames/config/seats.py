@@ -129,10 +129,10 @@ def _check_connection_settings(seat: Seat) -> None:
     elif seat.provider == "local":
         if seat.base_url:
             raise _bad_seat(seat.name, "hames starts the server of a local model itself. Remove base_url or provider.")
-        if seat.guided and seat.wire == "messages":
-            raise _bad_seat(seat.name, "llama.cpp can't shape a turn on this wire. Remove wire, or set guided = false.")
     elif not all(_is_plain_url(url.strip()) for url in (seat.base_url, *seat.wire_urls.values())):
         raise _bad_seat(seat.name, "base_url must look like http://HOST:PORT/v1, with no user name or password.")
+    if seat.is_llama_cpp and seat.guided and seat.wire == "messages":
+        raise _bad_seat(seat.name, "llama.cpp can't shape a turn on this wire. Remove wire, or set guided = false.")
     if seat.api_key_env is not None and not re.fullmatch(r"([A-Za-z_]\w*)?", seat.api_key_env):
         raise _bad_seat(seat.name, "api_key_env takes the name of an environment variable, not the key itself.")
     for header, value in (seat.headers | {seat.api_key_header or "Authorization": ""}).items():

@@ -68,6 +68,7 @@ class Prefix(Record, frozen=True, tag="prefix"):
     system: str
     tools: list[ToolSpec]
     role: str = "implement"
+    opening: str = ""  # for a guest: its first request's messages, which hold the task and whatever it adds
 
 
 class RunStarted(Record, frozen=True, tag="run"):
@@ -127,6 +128,7 @@ class Compacted(Record, frozen=True, tag="compacted"):
 class RequestStarted(Record, frozen=True, tag="request"):
     max_output: int | None = None
     shape: Shape | None = None
+    effort: str | None = None  # for a guest: what its request asks for, as it goes to the provider
 
 
 class RequestFailed(Record, frozen=True, tag="request_failed"):

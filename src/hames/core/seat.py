@@ -51,6 +51,10 @@ class Seat(Struct, frozen=True, kw_only=True):
         return [wire for wire in dict.fromkeys([self.wire, *self.wires, *self.wire_urls]) if wire in WIRES]
 
     @property
+    def is_llama_cpp(self) -> bool:
+        return self.provider in ("local", "llamacpp")
+
+    @property
     def tier(self) -> str:
         """The service tier that its requests ask for."""
         return str(self.body.get("speed") or self.body.get("service_tier") or "")

@@ -5,12 +5,14 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from hames.core.files import private_folder, write_atomically
 from hames.core.outcome import Ending
 from hames.core.programs import host_program
 from hames.core.text import decode
 from hames.guard.layout import install_of, modest
 from hames.guests.recipe import Recipe
 
+VERSIONS = "guest-versions"
 SCRIPT_BYTES = 4096
 DEEPEST_LAUNCHER = 3
 SHELLS = ("sh", "bash", "dash", "zsh")
@@ -37,6 +39,23 @@ def require_version(name: str, recipe: Recipe, said: str) -> None:
     if found and recipe.least_version and numbers(found) < numbers(recipe.least_version):
         fix = f"Upgrade it: {recipe.install}" if recipe.install else "Upgrade it."
         raise Ending("guest_too_old", f"{name} is version {found}, and hames needs {recipe.least_version}. {fix}")
+
+
+def known_version(name: str, recipe: Recipe, program: str, state: Path) -> str | None:
+    """None unless this very file has passed. Empty if it did not say."""
+    note = state / VERSIONS / name
+    stamp, _, version = os.fsdecode(note.read_bytes() if note.exists() else b"").rpartition("\n")
+    return version if stamp == _stamp(recipe, program) else None
+
+
+def note_version(name: str, recipe: Recipe, program: str, state: Path, said: str) -> None:
+    text = f"{_stamp(recipe, program)}\n{version_in(said) or ''}"
+    write_atomically(private_folder(state / VERSIONS) / name, os.fsencode(text))
+
+
+def _stamp(recipe: Recipe, program: str) -> str:
+    info = os.stat(program)
+    return f"{program} {info.st_ino} {info.st_size} {info.st_ctime_ns} {recipe.least_version}"
 
 
 def version_in(said: str) -> str | None:

@@ -69,6 +69,7 @@ class Recipe(Struct, frozen=True, kw_only=True):
     session: Pick = Pick()
     error: Pick = Pick()
     refused: Pick = Pick()
+    home_models: list[Text] = field(default_factory=list)  # patterns for those that it was made for
     leaves: list[Text] = field(default_factory=list)
     idle_timeout: Seconds = 900
     seat: OnSeat | None = None

@@ -48,7 +48,7 @@ def tariff_for(seat: Seat, state: Path, tier: str | None = None) -> Tariff:
 
 
 def context_of(seat: Seat, state: Path) -> int | None:
-    if seat.context or seat.provider == "ollama" or (seat.provider is None and is_loopback(seat.base_url)):
+    if seat.context or seat.provider in LOCAL_PROVIDERS or (seat.provider is None and is_loopback(seat.base_url)):
         return seat.context
     return listed_rates(seat.provider, None if seat.provider else seat.base_url, seat.model, None, state).context
 

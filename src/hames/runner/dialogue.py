@@ -105,7 +105,7 @@ class Dialogue(Sitting):
             self.staff = before
             raise
 
-    def send(self, text: str, images: Sequence[Image] = (), stop: Stop | None = None) -> Outcome:
+    def send(self, text: str, images: Sequence[Image] = (), stop: Stop | None = None, afresh: bool = False) -> Outcome:
         """A question must not be held to a suite that was already red, nor a plan to the goal of a build."""
         opened, options = self.opening.opened, self.options
         last, outcome = (opened.last_run, opened.last_outcome) if opened else (None, None)
@@ -114,9 +114,8 @@ class Dialogue(Sitting):
         self._load_model(stop)
         self.options = replace(options, checks=()) if is_reading else options
         try:
-            return self.run(
-                text, images, stop, afresh=was_red or bool(last and last.brief.role != self.role_name and text.strip())
-            )
+            has_new_role = bool(last and last.brief.role != self.role_name and text.strip())
+            return self.run(text, images, stop, afresh or was_red or has_new_role)
         finally:
             self.options, self._model_spoke_last = options, True
             self._count()

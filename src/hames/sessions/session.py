@@ -180,7 +180,7 @@ def _redacted(event: Event, redact: Callable[[str], str]) -> Event:
         case RequestFailed() | ServerFailed():
             return replace(event, message=redact(event.message))
         case Prefix():
-            return replace(event, system=redact(event.system))
+            return replace(event, system=redact(event.system), opening=redact(event.opening))
         case RunStarted():
             return replace(event, brief=replace(event.brief, task=redact(event.brief.task)))
     return event

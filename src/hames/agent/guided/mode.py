@@ -44,7 +44,7 @@ class GuidedMode:
         self._changes = changes
         self._brief = brief
         self._task = brief.task
-        self._by_grammar = seat.provider == "local"
+        self._by_grammar = seat.is_llama_cpp
         self._budget = min(MAX_SHOWN_CHARACTERS, seat.context or MAX_SHOWN_CHARACTERS)
         self._view = View({}, {}, [], 0)
         self._offer = Offer("", {})

@@ -25,6 +25,13 @@ def with_effort(fields: Fields, wire: Wire, seat: Seat) -> Fields:
     return _without(fields, "output_config") | rest | {"thinking": {"type": "disabled"}}
 
 
+def effort_in(fields: Fields) -> str | None:
+    if _turns_thinking_off(fields):
+        return "none"
+    tables = (_table(fields, name).get("effort") for name in ("reasoning", "output_config"))
+    return next((one for one in (_value(fields, "reasoning_effort"), *tables) if isinstance(one, str)), None)
+
+
 def _on_chat(fields: Fields, seat: Seat) -> Fields:
     reasoning, others = _table(fields, "reasoning"), _without(fields, "reasoning_effort")
     if seat.provider in ("deepseek", "zai") and seat.effort == "none":

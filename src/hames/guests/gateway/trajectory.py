@@ -86,7 +86,7 @@ class Trajectory:
         self._line = Prefix(contents.system, list(contents.tools.values()), self._role)
         stored = self._session.conversation.prefix
         if not stored or (stored.role, stored.tools) != (self._role, self._line.tools):
-            self._session.record(self._line)
+            self._session.record(replace(self._line, opening="" if stored else contents.other_text))
 
     def _take_reply(self, reply: Reply, problems: dict[str, str]) -> None:
         self.close()

@@ -32,11 +32,15 @@ def has_extra() -> bool:
     return all(find_spec(module) for module in ("xllamacpp", "huggingface_hub", "gguf"))
 
 
+def require_local_extra() -> None:
+    if not has_extra():
+        raise UsageError("local_extra_missing", f"The embedded model needs the local extra. {GET_EXTRA}")
+
+
 @contextlib.contextmanager
 def embedded(seat: Seat, tell: Callable[[str], None], many_prompts: bool = False) -> Iterator[Seat]:
     """Yields the seat with the address and key of its running server. One conversation needs no cache of prompts."""
-    if not has_extra():
-        raise UsageError("local_extra_missing", f"The embedded model needs the local extra. {GET_EXTRA}")
+    require_local_extra()
     path = model_file(seat.model, tell)
     with path.open("rb") as file:
         if file.read(4) != b"GGUF":

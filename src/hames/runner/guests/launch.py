@@ -11,7 +11,7 @@ from hames.core.deadline import Deadline
 from hames.core.files import private_folder, real_opener
 from hames.core.outcome import Ending
 from hames.core.text import decode, one_line
-from hames.guests.install import require_version
+from hames.guests.install import known_version, note_version, require_version
 from hames.guests.output import Output
 from hames.guests.recipe import OPTIONS, Recipe, filled
 from hames.workspace.gate import MAX_COMMAND_BYTES
@@ -101,12 +101,8 @@ class Launch:
 
     def _check_version(self, shell: Shell, variables: dict[str, str]) -> None:
         """Asking takes seconds, so a program that has passed is asked again only when it changes."""
-        if not self._recipe.least_version:
-            return
-        info = os.stat(self._program)
-        stamp = f"{self._program} {info.st_ino} {info.st_size} {info.st_ctime_ns} {self._recipe.least_version}"
-        passed = private_folder(self.sandbox.state / "guest-versions") / self._name
-        if passed.exists() and passed.read_bytes() == os.fsencode(stamp):
+        state = self.sandbox.state
+        if not self._recipe.least_version or known_version(self._name, self._recipe, self._program, state) is not None:
             return
         command = shlex.join([self._program, *self._recipe.version_arguments])
         with shell.start(command, self.sandbox.project.start, 2000, variables) as job:
@@ -120,7 +116,7 @@ class Launch:
                 cause, f"{self._name} can't start: `{command}` {how}. {one_line(job.capture.text()[-300:], 300)}"
             )
         require_version(self._name, self._recipe, job.capture.text())
-        passed.write_bytes(os.fsencode(stamp))
+        note_version(self._name, self._recipe, self._program, state, job.capture.text())
 
     def _printed(self) -> str:
         try:

@@ -8,6 +8,7 @@ from hames.core.events import Reply, RequestStarted, TextDelta, ToolCall, ToolRe
 from hames.core.outcome import Ending
 from hames.core.seat import Seat
 from hames.core.text import count
+from hames.guests.gateway.effort import effort_in
 from hames.guests.gateway.relay import Exchange
 from hames.guests.gateway.trajectory import Trajectory
 from hames.ledger.breaker import Breaker
@@ -71,7 +72,8 @@ class Traffic:
                 self.trajectory.ended(exchange)
             else:
                 self.trajectory.asked(exchange)
-                self._session.record(RequestStarted(exchange.request.max_output))
+                request = exchange.request
+                self._session.record(RequestStarted(request.max_output, effort=effort_in(request.fields)))
         return has_news
 
     def obstacle(self, claims_done: bool = False) -> Ending | None:

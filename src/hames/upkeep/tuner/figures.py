@@ -78,7 +78,7 @@ def _of_seat(ledger: Ledger, seat: Seat, context_span: list[float], effort_span:
 
 def _real_limit(seat: Seat) -> int | None:
     """A server of the user's own holds whatever it was started with."""
-    if seat.provider in ("local", "ollama") or (seat.provider is None and is_loopback(seat.base_url)):
+    if seat.provider in ("local", "ollama", "llamacpp") or (seat.provider is None and is_loopback(seat.base_url)):
         return None
     return listed_context(seat.provider, None if seat.provider else seat.base_url, seat.model)
 

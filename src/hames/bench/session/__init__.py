@@ -1,0 +1,1 @@
+"""One session of a sweep, on whichever machine runs it."""

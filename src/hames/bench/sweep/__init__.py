@@ -1,0 +1,1 @@
+"""A whole study: its stages, its budget and who runs its sessions."""
