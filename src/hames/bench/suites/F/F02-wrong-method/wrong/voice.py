@@ -1,0 +1,6 @@
+def shout(text):
+    return "HI!"
+
+
+def ask(text):
+    return text + "?"

@@ -1,0 +1,7 @@
+def add(tasks, task):
+    tasks.append(task)
+    return tasks
+
+
+def count(tasks):
+    return len(tasks)

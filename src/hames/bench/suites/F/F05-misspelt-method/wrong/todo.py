@@ -1,0 +1,6 @@
+def add(tasks, task):
+    return [task]
+
+
+def count(tasks):
+    return len(tasks)

@@ -1,0 +1,7 @@
+def warmest(readings):
+    """The highest of one or more temperatures."""
+    best = readings[0]
+    for reading in readings:
+        if reading > best:
+            best = reading
+    return best
