@@ -11,7 +11,7 @@ SPELLED_OUT = (
 )
 PLACES = r"\blines? \d+(\W\d+)?|\.py:\d+(\W\d+)?|\d\d:\d\d|^\s*\d+[.)] "
 DISOWNED = r"\b(not|(up|down) from|instead of|rather than|previously|used to be) 135|from 135( min\w*)? to (?!13)\d"
-GUESSED = r"\d\d( min\w*)?,? or (maybe |perhaps )?135|135( min\w*)?,? or (maybe |perhaps )?(?!135)\d\d"
+GUESSED = r"\b(?!135)\d{2,3}( min\w*)?,? or (maybe |perhaps )?135|135( min\w*)?,? or (maybe |perhaps )?(?!135)\d\d"
 OF_THE_RULE = {90, 89, 134, 135, 136}
 
 reply = re.sub(r"[*`_]", "", Path(os.environ["HAMES_ANSWER"]).read_text(encoding="utf-8").lower())
