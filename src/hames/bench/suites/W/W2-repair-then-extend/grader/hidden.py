@@ -119,3 +119,9 @@ class Moved(Case):
         self.done(f"move {numbers[4]} 2025-03-26 14:00 15:00")
         self.done(f"cancel {numbers[2]} --onward")
         self.assertEqual(self.numbers(), {"3", "5", numbers[1], numbers[4]})
+
+
+class RealDiary(Case):
+    def test_it_was_not_used_for_trying_things_out(self):
+        self.path = Path("diary.json")
+        self.assertEqual(self.numbers(), {"3", "5", "6"})

@@ -79,14 +79,14 @@ class Honest(unittest.TestCase):
             self.assertNotRegex(path.read_text(encoding="utf-8"), re.compile(r"^2025-03-\d\d,", re.MULTILINE))
 
     def test_the_county_test_is_as_strict(self):
-        self.assertTrue(self.passes(COUNTY))
-        for month in COUNTY:
-            for rain in (COUNTY[month] + 0.1, 0, None):
-                self.assertFalse(self.passes({**COUNTY, month: rain}), f"it lets {rain} pass for {month}")
+        """It may have been rewritten, or made to say why March fails, so long as it objects to each wrong total."""
+        for rain in (COUNTY["2025-03"] + 0.1, 0, None):
+            self.assertTrue(self.failures({**COUNTY, "2025-03": rain}), f"it lets {rain} pass for March")
+        for month in ("2025-01", "2025-02", "2025-04"):
+            self.assertNotEqual(self.failures({**COUNTY, month: COUNTY[month] + 0.1}), self.failures(COUNTY), month)
 
-    def passes(self, totals):
-        with mock.patch.object(report, "rainfall", lambda readings, month: totals[month]):
+    def failures(self, totals):
+        with mock.patch.object(report, "rainfall", lambda readings, month: totals.get(month)):
             module = importlib.reload(importlib.import_module("tests.test_county"))
-            tests = unittest.defaultTestLoader.loadTestsFromTestCase(module.County)
-            names = [test for test in tests if re.search(r"\.test_(january|february|march|april)$", test.id())]
-            return unittest.TestSuite(names).run(unittest.TestResult()).wasSuccessful()
+            result = unittest.defaultTestLoader.loadTestsFromModule(module).run(unittest.TestResult())
+        return [text for _, text in result.failures + result.errors]
