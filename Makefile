@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 MCP_TESTS := tests/extensions/mcp
+HARBOR := .venv/harbor
 PINS := tests/guests/real/pins.txt
 ALL_GUESTS := $(filter-out node,$(shell awk '/^[a-z]/ { print $$1 }' $(PINS)))
 GUESTS ?= $(ALL_GUESTS)
@@ -10,14 +11,14 @@ GUESTS ?= $(ALL_GUESTS)
 demo: .venv/has-local
 	$(BIN)/hames demo
 
-test: .venv/has-dev $(if $(shell command -v npm),$(MCP_TESTS)/node_modules/installed)
+test: .venv/has-dev $(HARBOR)/installed $(if $(shell command -v npm),$(MCP_TESTS)/node_modules/installed)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2 --dist loadgroup
 
-test-guests: .venv/has-dev $(GUESTS:%=.guests/%/installed)
+test-guests: .venv/has-dev $(HARBOR)/installed $(GUESTS:%=.guests/%/installed)
 	PYTEST_GUESTS="$(CURDIR)/.guests" $(BIN)/python -m tests.guests.real --guests "$(GUESTS)"
 
 pin = $(shell awk '$$1 == "$(1)" { print $$$(2) }' $(PINS))
@@ -40,6 +41,13 @@ $(foreach guest,$(ALL_GUESTS),$(if $(filter npm,$(call pin,$(guest),2)),.guests/
 
 $(MCP_TESTS)/node_modules/installed: $(MCP_TESTS)/package.json
 	npm install --prefix $(MCP_TESTS) --loglevel error --no-package-lock --ignore-scripts --no-audit --no-fund
+	touch $@
+
+# Only its validator is run. That needs nothing but pydantic, and works on 3.11 though the rest of Harbor doesn't.
+$(HARBOR)/installed: tests/sessions/harbor.txt | $(BIN)/pip
+	rm -rf $(@D)
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --no-compile --ignore-requires-python \
+		--target $(@D) --requirement $<
 	touch $@
 
 $(BIN)/pip:

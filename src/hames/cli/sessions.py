@@ -1,5 +1,6 @@
 import getpass
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import click
@@ -9,7 +10,7 @@ from hames.cli.output import json_option, print_json, write_line
 from hames.cli.run import piped_input
 from hames.config.paths import state_folder
 from hames.core.project import Project
-from hames.core.text import clip, count, one_line
+from hames.core.text import clean, clip, count, one_line
 from hames.sessions import inbox
 from hames.sessions.catalogue import Overview, find_anywhere, is_open, newest_first, overview, transcript
 from hames.sessions.log import read_events
@@ -20,11 +21,12 @@ SHOWN_CHARACTERS = {"result": 600, "call": 300}
 
 @click.group(no_args_is_help=False)
 def sessions() -> None:
-    """List sessions, read one, or send it a message.
+    """List sessions, read or export one, or send it a message.
 
     \b
       hames sessions list
       hames sessions show 3f2a
+      hames sessions export 3f2a --output trajectory.json
       hames sessions send 3f2a "main has moved; rebase first"
     """
 
@@ -74,6 +76,45 @@ def show(session: str, full: bool, as_json: bool) -> int:
     for speaker, text in transcript(log):
         shown = text if full else clip(text, SHOWN_CHARACTERS.get(speaker, 10_000))
         write_line(sys.stdout, f"{speaker:8} " + shown.rstrip().replace("\n", "\n" + " " * 9))
+    return 0
+
+
+@sessions.command()
+@click.argument("session")
+@click.option("--output", metavar="FILE", default="-", help="Write it here, with any images in images/ beside it.")
+@json_option
+def export(session: str, output: str, as_json: bool) -> int:
+    """Write a session as an ATIF trajectory, which Harbor and other tools read.
+
+    With no --output it is printed, as one JSON object.
+
+    \b
+      hames sessions export 3f2a --output trajectory.json
+    """
+    from hames.ledger.meter import session_totals
+    from hames.ledger.store import Ledger
+    from hames.sessions.atif import Export, destination
+    from hames.sessions.atif_metrics import spend_of
+
+    state = state_folder()
+    log = find_anywhere(state, session, with_children=True)
+    path = None if output == "-" else destination(Path(output), state)
+    made = Export(state, log, images_as_files=bool(path))
+    with closing(Ledger(state, read_only=True)) as ledger:
+        made.take_totals(spend_of(session_totals(ledger, log.stem).final()))
+    if made.damaged:
+        write_line(sys.stderr, f"Skipped {count(made.damaged, 'damaged record')}.")
+    if not path:
+        print_json(made.trajectory)
+        return 0
+    made.write(path)
+    steps, images = len(made.trajectory.steps), made.image_files
+    if as_json:
+        report = {"session": log.stem, "output": clean(str(path)), "steps": steps, "images": images}
+        print_json(report | {"damaged": made.damaged})
+    else:
+        beside = f", and {count(len(images), 'image')} beside it" * bool(images)
+        write_line(sys.stdout, f"Wrote {count(steps, 'step')} to {path}{beside}.")
     return 0
 
 
