@@ -161,6 +161,7 @@ def test_subagents_and_reviewers_are_embedded_and_counted_once(pit, server):
     assert_totals_are_the_ledgers(pit, trajectory)
 
     gone = references(delegation)[0]
+    assert export(pit, gone) == embedded[gone]
     next(pit.home.glob(f"sessions/*/children/{gone}.jsonl")).unlink()
     (pit.home / "ledger.sqlite").unlink()
     bare = export(pit)
