@@ -1,0 +1,1 @@
+"""Scenarios from a git history. docs/bench-mine.md has the rules."""
