@@ -15,7 +15,7 @@ REASONS = {
 }
 
 
-class PassedOver(Exception):
+class PassedOver(Exception):  # noqa: N818 - it is no error
     def __init__(self, reason: str) -> None:
         super().__init__(REASONS[reason])
         self.reason = reason
