@@ -17,6 +17,7 @@ from hames.core.files import try_lock
 from tests.support import contents
 
 CHECK = 'for file in {files}; do sh "$file" || exit; done'
+WHOLE = CHECK.replace("{files}", "tests/*")
 BUGGY, FIXED = "add() { echo $(($1 - $2)); }\n", "add() { echo $(($1 + $2)); }\n"
 ZERO = '. ./calc.sh; test "$(add 2 0)" = 2\n'
 SUM = '. ./calc.sh; test "$(add 2 3)" = 5\n'
@@ -135,13 +136,31 @@ def test_files_come_through_as_git_holds_them(repo, out):
     assert before ^ set(os.listdir(folder)) == {odd, "old"}
 
 
-def test_old_tests_that_the_commit_overturns_are_no_acceptance(repo, out):
+def test_old_tests_that_the_commit_overturns_are_replaced_and_are_no_acceptance(repo, out):
     commit(repo, "Pin the fault", {"tests/test_old.sh": SUM.replace("5", "-1")})
     fix(repo, files={"tests/test_old.sh": None})
-    assert only(out, limit=1).script.acceptance == CHECK.replace("{files}", "tests/test_zero.sh")
-    whole = only(out / "whole", check=CHECK.replace("{files}", "tests/*"), limit=1)
-    assert whole.script.acceptance is None
-    assert whole.script.checks[0].run.startswith("rm -f -- tests/test_old.sh\n")
+    scenario = only(out, limit=1)
+    assert scenario.script.acceptance == CHECK.replace("{files}", "tests/test_zero.sh")
+    assert [path for path in scenario.fixture if "test" in path] == ["tests/test_sum.sh", "tests/test_zero.sh"]
+    assert only(out / "whole", check=WHOLE, limit=1).script.acceptance is None
+
+
+def test_a_hidden_grader_drops_the_tests_that_the_commit_deleted(repo, out):
+    fix(repo, files={"tests/test_zero.sh": None})
+    scenario = only(out, check=WHOLE, limit=1)
+    assert (scenario.script.acceptance, scenario.script.checks[0].run) == (
+        WHOLE,
+        f"rm -f -- tests/test_zero.sh\n{WHOLE}",
+    )
+
+
+def test_a_word_is_unstated_even_if_another_changed_file_had_it(repo, out):
+    commit(repo, "Another", {"other.sh": "# plus"})
+    fix(
+        repo,
+        files={"other.sh": "", "calc.sh": FIXED.replace("add", "plus") + FIXED, "tests/test_sum.sh": f"{SUM}plus 1 1"},
+    )
+    assert dig(out, limit=1).made[0].tests_shown
 
 
 def test_a_grader_asks_for_the_runners_word_that_tests_passed(repo, out):

@@ -2,15 +2,26 @@
 
 import re
 
-from hames.bench.mining.candidate import Candidate, files_of, is_code, is_graders, removal
+from hames.bench.mining.candidate import (
+    MAX_COMMAND_BYTES,
+    Candidate,
+    files_of,
+    is_code,
+    is_graders,
+    is_of_tests,
+    removal,
+    runnable,
+)
 from hames.bench.mining.reasons import PassedOver
 from hames.bench.mining.wording import request_of, turn_of, why_show_tests
 from hames.bench.scenario import Act, Check, Scenario, Script, Turn
 from hames.bench.trees import File, Tree, changed, digest
 from hames.bench.yard import Ran, Yard
+from hames.core.globs import with_files
 from hames.core.text import one_line
 
 SUITE = "mined"
+OVERTURNS = "the change breaks the old ones, which would mislead"
 NONSENSE = File("}) this is not code ({\n")
 # How pytest, jest, cargo, mocha, unittest and go say that tests ran. Code that exits when imported exits 0 too.
 PASSED = (r"\b[1-9]\d* passed\b", r"\b[1-9]\d* passing\b", r"^OK\b", r"^ok\s")
@@ -38,7 +49,7 @@ class Trial:
         if (again := self.run_solved()).exit_code != 0:
             raise PassedOver("flaky")
         one, request = self.candidate, request_of(self.candidate.message)
-        why_shown = why_show_tests(one, request)
+        why_shown = why_show_tests(one, request) or (OVERTURNS if self._overturns_tests() else "")
         fixture, shown = (one.unsolved, self.command) if why_shown else (one.before, None)
         run = "\n".join(filter(None, (removal(fixture, one.tests), self.command)))
         prints = next((pattern for pattern in PASSED if re.search(pattern, again.output, re.MULTILINE)), None)
@@ -51,6 +62,18 @@ class Trial:
             checks=[Check("the commit's tests pass", run=run, prints=prints)],
         )
         return Scenario(name_of(one), script, fixture, files_of(one.tests), [files_of(one.code)], [{}]), why_shown
+
+    def _overturns_tests(self) -> bool:
+        """A message seldom says what the new expectations are."""
+        one = self.candidate
+        if not (rewritten := [path for path in one.tests if path in one.before and is_of_tests(path)]):
+            return False
+        every = runnable(one.before)
+        command = with_files(self._check, [path for path in every if path in rewritten] or every)
+        return (
+            len(command.encode()) > MAX_COMMAND_BYTES
+            or self._run(command, changed(one.before, one.code)).exit_code != 0
+        )
 
     def _acceptance(self, fixture: Tree) -> str | None:
         trees = (fixture, changed(fixture, self.candidate.code))

@@ -42,9 +42,9 @@ def why_show_tests(candidate: Candidate, request: str) -> str:
     before, after = candidate.before, candidate.after
     code = [path for path in candidate.code if is_code(path)] or [*candidate.code]
     tests = [path for path in candidate.tests if is_of_tests(path)]
-    tested = _words(_new_lines(before, after, tests))
-    known = _words([request, *_lines(before, [*code, *filter(is_of_tests, before)])])
-    if unstated := sorted((_words(_new_lines(before, after, code)) & tested) - known):
+    tested = _words(_lines(after, tests) - _lines(before, tests))
+    brought_in = {word for path in code for word in _words(_lines(after, [path])) - _words(_lines(before, [path]))}
+    if unstated := sorted((brought_in & tested) - _words([request, *_lines(before, filter(is_of_tests, before))])):
         return f"they use words that the change brings in and the message lacks: {listed(unstated[:5])}"
     if len(request.split()) < FEWEST_WORDS:
         return "the message is too short"
@@ -57,10 +57,6 @@ def _lines(tree: Tree, paths: Iterable[str]) -> set[str]:
     """With the files' names, which a test may have to know too."""
     files = {path: tree[path] for path in paths if path in tree}
     return {*files, *(line for file in files.values() if not file.base64 for line in file.content.splitlines())}
-
-
-def _new_lines(before: Tree, after: Tree, paths: list[str]) -> set[str]:
-    return _lines(after, paths) - _lines(before, paths)
 
 
 def _words(lines: Iterable[str]) -> set[str]:
