@@ -154,12 +154,10 @@ def test_a_hidden_grader_drops_the_tests_that_the_commit_deleted(repo, out):
     )
 
 
-def test_a_word_is_unstated_even_if_another_changed_file_had_it(repo, out):
-    commit(repo, "Another", {"other.sh": "# plus"})
-    fix(
-        repo,
-        files={"other.sh": "", "calc.sh": FIXED.replace("add", "plus") + FIXED, "tests/test_sum.sh": f"{SUM}plus 1 1"},
-    )
+def test_a_word_is_unstated_even_if_other_files_had_it(repo, out):
+    commit(repo, "Others", {"other.sh": "# plus", "tests/test_other.sh": "# plus", "tests/test_sum.sh": ZERO})
+    code = FIXED + FIXED.replace("add", "plus")
+    fix(repo, files={"other.sh": "", "calc.sh": code, "tests/test_sum.sh": f"{SUM}plus 1 1"})
     assert dig(out, limit=1).made[0].tests_shown
 
 

@@ -43,14 +43,20 @@ def why_show_tests(candidate: Candidate, request: str) -> str:
     code = [path for path in candidate.code if is_code(path)] or [*candidate.code]
     tests = [path for path in candidate.tests if is_of_tests(path)]
     tested = _words(_lines(after, tests) - _lines(before, tests))
-    brought_in = {word for path in code for word in _words(_lines(after, [path])) - _words(_lines(before, [path]))}
-    if unstated := sorted((brought_in & tested) - _words([request, *_lines(before, filter(is_of_tests, before))])):
+    usual = _words(_lines(before, filter(is_of_tests, before)))  # what a new file of tests may say without surprise
+    asked = {word for path in tests for word in _gained(candidate, path) if path in before or word not in usual}
+    brought_in = {word for path in code for word in _gained(candidate, path)}
+    if unstated := sorted((brought_in & asked) - _words([request])):
         return f"they use words that the change brings in and the message lacks: {listed(unstated[:5])}"
     if len(request.split()) < FEWEST_WORDS:
         return "the message is too short"
     if not _stems([request]) & _stems(tested):
         return "the message doesn't speak of what they test"
     return ""
+
+
+def _gained(candidate: Candidate, path: str) -> set[str]:
+    return _words(_lines(candidate.after, [path])) - _words(_lines(candidate.before, [path]))
 
 
 def _lines(tree: Tree, paths: Iterable[str]) -> set[str]:
