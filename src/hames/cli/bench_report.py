@@ -1,0 +1,36 @@
+import click
+
+from hames.cli.output import json_option, print_json
+
+
+@click.command()
+@click.argument("study")
+@json_option
+def report(study: str, as_json: bool) -> int:
+    """Analyse a study, and write report.html and report.json beside its results. It calls no model.
+
+    STUDY is a plan, a results folder or a study's name.
+
+    \b
+      hames bench report plan.toml
+      hames bench report ./results --json
+    """
+    from hames.bench.extras import require_extra
+    from hames.bench.location import find_results
+    from hames.bench.store import Store
+
+    require_extra("bench")
+    store = Store(find_results(study))
+    results = store.results()
+
+    from hames.bench.analysis import analyse
+    from hames.bench.report import write_report
+    from hames.cli.bench_summary import show_summary
+
+    found = analyse(results)
+    page = write_report(found, store.folder)
+    if as_json:
+        print_json(found)
+    else:
+        show_summary(found, page)
+    return 0
