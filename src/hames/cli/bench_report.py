@@ -23,7 +23,7 @@ def report(study: str, as_json: bool) -> int:
     store = Store(find_results(study))
     results = store.results()
 
-    from hames.bench.analysis import analyse
+    from hames.bench.analysis.analyse import analyse
     from hames.bench.report import write_report
     from hames.cli.bench_summary import show_summary
 
