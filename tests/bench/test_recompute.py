@@ -92,7 +92,9 @@ def test_a_cell_that_was_cut_off_is_left_out_whole(tmp_path, capsys):
     assert "DIFFERS: score of pi@small: the records give none" in printed
 
 
-@pytest.mark.parametrize(("text", "cause"), [(None, "study.json"), ("{", "JSONDecode"), ('{"version": 2}', "version 2")])
+@pytest.mark.parametrize(
+    ("text", "cause"), [(None, "study.json"), ("{", "JSONDecode"), ('{"version": 2}', "version 2")]
+)
 def test_files_that_it_cannot_read(text, cause, tmp_path, capsys):
     if text:
         (tmp_path / "study.json").write_text(text)

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import click
 
+from hames.cli.bench_mine import mine
 from hames.cli.bench_run import regrade, run
 from hames.cli.output import json_option, print_json, write_line
 
@@ -81,5 +82,5 @@ def sanity(names: tuple[str, ...], as_json: bool) -> int:
     return int(not found.ok)
 
 
-for command in (run, regrade):
+for command in (run, regrade, mine):
     bench.add_command(command)

@@ -14,7 +14,7 @@ from hames.core.errors import UsageError, refuse_in_run
 from hames.core.text import count
 
 if TYPE_CHECKING:
-    from hames.bench.analysis.power import Power
+    from hames.bench.analysis.report import Power
     from hames.bench.store import Store
     from hames.bench.sweep.estimate import StageCost
     from hames.bench.sweep.executors import Executor
@@ -123,7 +123,9 @@ def regrade(plan: Path, results: Path | None, as_json: bool) -> int:
         return 0
     for one in done.changes:
         write_line(sys.stdout, f"{one.cell}, {one.scenario} #{one.repetition}: {one.before:.2f} -> {one.after:.2f}")
-    write_line(sys.stdout, f"Graded {count(done.sessions, 'session')} again. {count(len(done.changes), 'score')} changed.")
+    write_line(
+        sys.stdout, f"Graded {count(done.sessions, 'session')} again. {count(len(done.changes), 'score')} changed."
+    )
     return 0
 
 
@@ -149,7 +151,9 @@ def _executor(setup: "Setup", workers: int | None, scheduler: str | None, tell: 
     return ClusterExecutor(scheduler)
 
 
-def _write_estimate(out: TextIO, setup: "Setup", stages: list["StageCost"], able: "Power", budget: float | None) -> None:
+def _write_estimate(
+    out: TextIO, setup: "Setup", stages: list["StageCost"], able: "Power", budget: float | None
+) -> None:
     study = setup.study
     sizes = [count(len(study.cells), "cell"), count(len(study.scenarios), "scenario")]
     write_line(out, f"{study.name}: {' x '.join(sizes)} x {count(study.design.repetitions, 'repetition')}", bold=True)
@@ -160,4 +164,11 @@ def _write_estimate(out: TextIO, setup: "Setup", stages: list["StageCost"], able
         write_line(out, f"  {stage.stage:{width}}  {left}")
     total = sum(stage.usd for stage in stages)
     write_line(out, f"In all, about ${total:.2f}." + ("" if budget is None else f" The budget is ${budget:.2f}."))
-    write_line(out, str(able))
+    if able.half_width is None or able.power_10_points is None or able.power_20_points is None:
+        write_line(out, "With one harness or one scenario, it can show no gap between harnesses.")
+        return
+    chances = f"a true gap of 10 points {able.power_10_points:.0%} of the time, and of 20 {able.power_20_points:.0%}"
+    write_line(
+        out, f"It should measure a gap between harnesses to ±{100 * able.half_width:.0f} points, and see {chances}."
+    )
+    write_line(out, able.assumptions)

@@ -47,7 +47,7 @@ class Room:
             shutil.copytree(self._own_state / name, self.state / name, ignore=shutil.ignore_patterns(".*"))
         # The sandbox shows hames's own package, and looks for secrets in the scratch home alone.
         private = [Path.home() / name for name in secret_files.IN_HOME]
-        hidden = [str(path) for path in map(Path, (BUILT_IN, *job.hidden, *private)) if path.exists()]
+        hidden = [path for path in map(str, (BUILT_IN, *job.hidden, *private)) if os.path.exists(path)]
         seats = {SEAT: msgspec.to_builtins(_as_served(job.seat, seat))}
         _write(self.state / "config.toml", job.harness.config | {"seats": seats, "sandbox": {"secrets": hidden}})
         if job.recipe:

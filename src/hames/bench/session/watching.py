@@ -83,6 +83,10 @@ class Watcher:
             text = text.replace(say, "")
         self.seen.tools = len(prefix.tools)
         self.seen.prefix_bytes = len(text.encode()) + len(msgspec.json.encode(prefix.tools)) * bool(prefix.tools)
-        unnamed = {path for path in self._task.fixture if path not in " ".join(says) and not path.endswith(".md")}
-        words = {word.rstrip(".") for word in re.findall(r"[\w./-]+", text)}
+        unnamed = {path for path in self._task.fixture if not path.endswith(".md")} - _words(" ".join(says))
+        words = _words(text)
         self.seen.preloads_map = len(unnamed & words) >= min(NAMES_FOR_A_MAP, len(unnamed)) if unnamed else None
+
+
+def _words(text: str) -> set[str]:
+    return {word.rstrip(".") for word in re.findall(r"[\w./-]+", text)}

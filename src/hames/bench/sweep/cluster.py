@@ -6,7 +6,7 @@ import time
 from typing import Any
 
 import msgspec
-from distributed import Client, Future, wait
+from distributed import Client, wait
 
 from hames.bench.session.attempt import attempt
 from hames.bench.session.job import Done, Job
@@ -32,7 +32,7 @@ class ClusterExecutor:
         except (OSError, ValueError, RuntimeError) as error:
             problem = f"There is no Dask scheduler at {address}: {one_line(str(error), 200)}."
             raise HamesError("no_cluster", f"{problem} Start one with `dask scheduler`.") from None
-        self._running: dict[Future, tuple[int, Job, str]] = {}
+        self._running: dict[Any, tuple[int, Job, str]] = {}
         self._workers: dict[str, int] = {}  # threads, by address
         self._last_seen = time.monotonic()
         self._look_at_workers()
@@ -68,7 +68,7 @@ class ClusterExecutor:
         self._client.close()
         return ended | {ticket: "the sweep ended before it did" for ticket, _, _ in self._running.values()}
 
-    def _result(self, future: Future, worker: str) -> Done | str | None:
+    def _result(self, future: Any, worker: str) -> Done | str | None:
         if worker not in self._workers:
             return f"its worker, {worker}, has gone"
         if not future.done():

@@ -39,4 +39,4 @@ def seat_for(cell: Cell, tier: Seat, design: Design, recipe: Recipe | None, stat
         effort, max_output = arm.effort or seat.effort, arm.max_output or seat.max_output
         seat = replace(seat, effort=effort, max_output=max_output, body=seat.body | arm.body)
     settings = {key: value for key, value in asdict(seat).items() if key in SeatConfig.__struct_fields__}
-    return SeatConfig(**settings | {"base_url": seat.base_url or None, "wires": None, "wire_urls": None})
+    return replace(SeatConfig(**settings), base_url=seat.base_url or None, wires=None, wire_urls=None)

@@ -11,6 +11,7 @@ from hames.bench.plan import read_plan
 from hames.bench.records import Cell, Entry, Stage, Study, Tier
 from hames.bench.scenario import Scenario, read_scenario
 from hames.bench.session.job import Job
+from hames.bench.session.room import ROOMS
 from hames.bench.sweep.seating import pinned, seat_for
 from hames.bench.trees import digest
 from hames.config.layers import Layers
@@ -22,7 +23,6 @@ from hames.core.outcome import Ending
 from hames.guests.install import find_program
 from hames.ledger.prices import rates_for
 from hames.models.local.server import model_file, require_local_extra
-from hames.bench.session.room import ROOMS
 from hames.runner.guests.hiring import recipe_of
 from hames.runner.workshop import AGENT
 
@@ -108,7 +108,9 @@ class Setup:
     def require_same(self, stored: Study) -> None:
         if stored.id == (ours := self.study).id:
             return
-        changed = next((words for part, words in PARTS.items() if getattr(stored, part) != getattr(ours, part)), "seats")
+        changed = next(
+            (words for part, words in PARTS.items() if getattr(stored, part) != getattr(ours, part)), "seats"
+        )
         problem = f"The {changed} have changed since the study '{stored.name}' was registered."
         raise UsageError("study_changed", f"{problem} Change them back, or give the plan a new name.")
 

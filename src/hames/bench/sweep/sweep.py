@@ -65,7 +65,9 @@ class Sweep:
             if records:
                 store.audit(self._study)
                 self._regrade_outdated()
-            with contextlib.closing(Shift(store, executor(), purse, estimator, self._drop, self._onlooker.tell)) as shift:
+            with contextlib.closing(
+                Shift(store, executor(), purse, estimator, self._drop, self._onlooker.tell)
+            ) as shift:
                 self._set_aside_outdated()
                 while name := next((name for name in stages if self._left(self._stages[name])), None):
                     self._stage(name, shift, purse)
