@@ -7,7 +7,7 @@ from msgspec import Struct, field
 from scipy.special import expit
 
 from hames.bench.plan import SHIPPED_CLAIMS, Arm, Claim, Design, Harness, Side
-from hames.bench.records import Cell, Conditions, Entry, Grade, Mark, Record, Results, Study, Tier, TurnTaken
+from hames.bench.records import Conditions, Entry, Grade, Mark, Record, Results, Study, Tier, TurnTaken
 from hames.bench.store import Store
 from hames.bench.trees import digest
 from hames.core.seat import Price

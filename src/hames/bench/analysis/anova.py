@@ -11,6 +11,7 @@ from hames.bench.analysis.intervals import (
     Tested,
     jackknife,
     unknown,
+    wilson,
     without_each,
 )
 from hames.bench.analysis.report import Estimate, FTest, Shares
@@ -84,7 +85,9 @@ def _share(value: float, left_out: Array) -> Estimate:
     if found.low is None or found.high is None:
         return Estimate(held, reason=found.reason)
     half = found.high - value
-    return Estimate(held, max(0.0, held - half), min(1.0, held + half))
+    at = min(0.5, max(held, half))  # a small share's error grows with it, so the upper bound is Wilson's
+    skewed = wilson(held, at * (1 - at) / half**2, 1).high or 0
+    return Estimate(held, max(0.0, held - half), min(1.0, max(held + half, skewed)))
 
 
 def _share_parts(scores: Array) -> dict[str, tuple[float, Array]]:

@@ -42,7 +42,7 @@ def caveats(grid: Grid) -> Iterator[str]:
         "the built-in scenarios": any(one.built_in for one in study.scenarios),
     }
     if any(ours.values()):
-        yield f"The makers of hames wrote this bench, and {' and '.join(what for what, so in ours.items() if so)}."
+        yield f"The makers of hames wrote {' and '.join(what for what, so in ours.items() if so)}."
     if missing := [str(cell) for cell in grid.results.missing]:
         yield f"Missing: {listed(missing)}."
     if crossed.left_out:

@@ -11,6 +11,7 @@ from hames.bench.analysis.report import Cost, Estimate
 from hames.bench.records import Record
 from hames.core.seat import Price
 from hames.core.usage import Usage
+from hames.ledger.rates import cost_of
 
 
 def cost(grid: Grid, spent: Sessions, completions: Array) -> Cost:
@@ -69,13 +70,7 @@ def _dollars(grid: Grid, record: Record, cached: bool = True) -> float:
         return 0.0
     if not rates or not usage:
         return math.nan
-    return _priced(usage, rates if cached else Price(input=rates.input, output=rates.output))
-
-
-def _priced(usage: Usage, rates: Price) -> float:
-    read, write = (rates.input if rate is None else rate for rate in (rates.cache_read, rates.cache_write))
-    prompt = usage.input * rates.input + usage.cache_read * read + usage.cache_write * write
-    return (prompt + usage.output * rates.output) / 1e6
+    return cost_of(usage, rates if cached else Price(input=rates.input, output=rates.output))
 
 
 def _usage(record: Record) -> Usage | None:

@@ -12,7 +12,8 @@ SCENARIO_SPREAD = 1.5  # in logits
 HARNESS_SPREAD = 0.5  # of a harness's own way with a scenario, which more tiers and repetitions don't average out
 ASSUMPTIONS = (
     f"Two harnesses named beforehand, pass-or-fail scores around a half, and logit spreads of {SCENARIO_SPREAD} "
-    f"between scenarios and {HARNESS_SPREAD} between harnesses within one. A tier at the floor or the ceiling adds nothing."
+    f"between scenarios and {HARNESS_SPREAD} between harnesses within one. "
+    "A tier at the floor or the ceiling adds nothing."
 )
 NORMAL = ndtri((np.arange(200) + 0.5) / 200)  # equally likely values, to average over
 
