@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from statistics import median_low
+from typing import Any
 
 from hames.bench.analysis.grid import Grid, grade_of
 from hames.bench.analysis.report import CellConditions
@@ -23,7 +24,7 @@ def cell_conditions(grid: Grid, cell: Cell) -> CellConditions:
     seen = _seen(grid, cell)
     prefixes = [one.prefix_bytes for one in seen if one.prefix_bytes is not None]
     shared = {*Conditions.__struct_fields__} & {*CellConditions.__struct_fields__}
-    fields = {name: getattr(seen[0], name) for name in shared} | {
+    fields: dict[str, Any] = {name: getattr(seen[0], name) for name in shared} | {
         "prefix_bytes": median_low(prefixes) if prefixes else None,
         "fast_path_answers": sum(one.fast_path_answers for one in seen),
         "first_started": min(record.started for record in grid.results.cells[cell]),
