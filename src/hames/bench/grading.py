@@ -50,6 +50,7 @@ def trouble_with(ran: Ran) -> str:
 def _problems(check: Check, scenario: Scenario, turns: list[TurnTaken], trees: list[Tree], yard: Yard) -> Iterator[str]:
     number = check.turn or len(turns)
     turn, paths = turns[number - 1], differences(trees[check.since], trees[number])
+    yield from (f"it did not change {one}" for one in check.changed if not matching([one], paths))
     if touched := matching(check.unchanged, paths):
         yield f"it changed {listed(touched)}"
     if check.changes_only and (stray := sorted({*paths} - {*matching(check.changes_only, paths)})):

@@ -47,9 +47,10 @@ class Check(Struct, frozen=True, omit_defaults=True):
     prints: Text | None = None
     answer: list[Text] = field(default_factory=list)
     not_answer: list[Text] = field(default_factory=list)
+    changed: list[Text] = field(default_factory=list)
     unchanged: list[Text] = field(default_factory=list)
     changes_only: list[Text] = field(default_factory=list)
-    since: Annotated[int, Meta(ge=0)] = 0  # the turn whose tree those two compare with. 0 is the fixture
+    since: Annotated[int, Meta(ge=0)] = 0  # the turn whose tree those three compare with. 0 is the fixture
     max_requests: Positive | None = None
 
 
@@ -149,8 +150,8 @@ def _problems(folder: Path, script: Script) -> Iterator[str]:
 
 
 def _check_problems(check: Check, turns: int) -> Iterator[str]:
-    conditions = (check.run, check.answer, check.not_answer, check.unchanged, check.changes_only, check.max_requests)
-    if not any(conditions):
+    patterns = check.changed + check.unchanged + check.changes_only
+    if not any((check.run, check.answer, check.not_answer, patterns, check.max_requests)):
         yield "it states no condition, so it could never fail. Give it run, answer, unchanged or changes_only."
     if check.prints and not check.run:
         yield "'prints' needs 'run'."
@@ -163,7 +164,7 @@ def _check_problems(check: Check, turns: int) -> Iterator[str]:
             re.compile(pattern)
         except re.error as error:
             yield f"'{pattern}' is not a regular expression: {error}."
-    yield from _glob_problems(check.unchanged + check.changes_only)
+    yield from _glob_problems(patterns)
 
 
 def _glob_problems(patterns: list[str]) -> Iterator[str]:

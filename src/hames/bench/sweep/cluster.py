@@ -28,7 +28,7 @@ class ClusterExecutor:
 
     def __init__(self, address: str) -> None:
         try:
-            self._client: Any = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+            self._client: Any = Client(address, timeout=CONNECT_SECONDS)
         except (OSError, ValueError, RuntimeError) as error:
             problem = f"There is no Dask scheduler at {address}: {one_line(str(error), 200)}."
             raise HamesError("no_cluster", f"{problem} Start one with `dask scheduler`.") from None

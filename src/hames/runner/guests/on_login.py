@@ -58,7 +58,10 @@ class Spending:
             values["task"] = self._tab.run.brief.task_id
             owner = "run = :run, session = :session, task = :task, role = coalesce(role, :role)"
             self._shop.ledger.execute(f"UPDATE requests SET {owner} WHERE {condition}", values)
-            self._tab.totals.add(totals if totals.requests else ONE_UNKNOWN)
+            if totals.requests:
+                self._tab.totals.add(totals)
+            else:
+                enter_unseen(self._shop, self._tab, self._name, self._role)
         return None
 
     def _look(self, its_session: str | None) -> tuple[Totals, str, dict[str, object]]:
