@@ -100,7 +100,7 @@ def contents(folder):
 def toml_value(value):
     if isinstance(value, dict):
         return "{ " + ", ".join(f"{json.dumps(key)} = {toml_value(item)}" for key, item in value.items()) + " }"
-    return json.dumps(value)
+    return "[" + ", ".join(map(toml_value, value)) + "]" if isinstance(value, list) else json.dumps(value)
 
 
 class Sandpit:

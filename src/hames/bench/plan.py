@@ -113,8 +113,7 @@ def read_plan(path: Path) -> Plan:
     if isinstance(document.get("version"), int):
         refuse_newer(str(path), document["version"], PLAN_VERSION)
     for where, table, kind in _inner_tables(document):
-        _refuse_misplaced(table, kind, where, path)
-        check_table(table, kind, where, path)
+        check_table(table, kind, where, path, Plan)
     checked({"seats": document.get("seats", {})}, path)
     check_table(document, Plan, "", path)
     plan = msgspec.convert({"name": re.sub(r"[^\w.-]+", "-", path.stem, flags=re.ASCII).strip("-._")} | document, Plan)
@@ -140,12 +139,6 @@ def _inner_tables(document: Document) -> Iterator[tuple[str, object, type[Struct
     for claim in document["claims"] if isinstance(document.get("claims"), list) else ():
         if isinstance(claim, dict):
             yield "claims", claim, Comparison
-
-
-def _refuse_misplaced(table: object, kind: type[Struct], where: str, path: Path) -> None:
-    for key in table if isinstance(table, dict) else ():
-        if key in Plan.__struct_fields__ and key not in kind.__struct_fields__:
-            raise bad_config(path, f"unknown key '{where}.{key}'. Move '{key}' above the first [table] in the file.")
 
 
 def _problems(plan: Plan) -> Iterator[str]:

@@ -105,6 +105,8 @@ class Scenario(Struct, frozen=True):
 def read_scenario(folder: Path) -> Scenario:
     folder = folder.resolve()
     path = folder / SCRIPT
+    if not path.exists():
+        raise bad_config(path, "there is no such file, and a scenario needs one.")
     document = parse_toml(read_config(path), path)
     if isinstance(document.get("version"), int):
         refuse_newer(str(path), document["version"], SCENARIO_VERSION)
@@ -114,7 +116,7 @@ def read_scenario(folder: Path) -> Scenario:
         for number, table in enumerate(document[key], 1):
             for actor in ("solution", "wrong") if kind is Turn and isinstance(table, dict) else ():
                 check_table(table.get(actor, {}), Act, f"turns[{number}].{actor}", path)
-            check_table(table, kind, f"{key}[{number}]", path)
+            check_table(table, kind, f"{key}[{number}]", path, Script)
     check_table(document, Script, "", path)
     script = msgspec.convert(document, Script)
     if problem := next(_problems(folder, script), None):

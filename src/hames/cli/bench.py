@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from hames.cli.bench_mine import mine
+from hames.cli.bench_report import report
 from hames.cli.bench_run import regrade, run
 from hames.cli.output import json_option, print_json, write_line
 
@@ -82,5 +83,5 @@ def sanity(names: tuple[str, ...], as_json: bool) -> int:
     return int(not found.ok)
 
 
-for command in (run, regrade, mine):
+for command in (run, report, regrade, mine):
     bench.add_command(command)

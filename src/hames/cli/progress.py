@@ -17,6 +17,7 @@ class Progress:
         self._next = time.monotonic() + QUIET_SECONDS
         self._redraws = is_terminal(sys.stderr)
         self._drawn = False
+        self._last = ""
         self._lock = threading.RLock()
 
     @property
@@ -24,8 +25,9 @@ class Progress:
         return time.monotonic() >= self._next
 
     def show(self, line: str) -> None:
-        if self.is_due:
+        if self.is_due and (self._redraws or line != self._last):
             with self._lock:
+                self._last = line
                 self._next = time.monotonic() + (REDRAW_SECONDS if self._redraws else PIPED_SECONDS)
                 self._drawn = self._redraws
                 shown = one_line(printable(line), shutil.get_terminal_size().columns - 1 if self._redraws else 200)

@@ -138,10 +138,11 @@ def subtables(kind: Table) -> dict[str, Table]:
     return {name: inner for name, inner in kind.__annotations__.items() if hasattr(inner, "__struct_fields__")}
 
 
-def check_table(table: object, kind: Table, where: str, path: Path) -> None:
+def check_table(table: object, kind: Table, where: str, path: Path, top: Table | None = None) -> None:
+    """`top` is the kind of the whole file, where that is no config."""
     for key, value in table.items() if isinstance(table, dict) else ():
         if key not in kind.__struct_fields__:
-            raise bad_config(path, f"unknown key '{_join(where, key)}'.{_hint(key, value, kind)}")
+            raise bad_config(path, f"unknown key '{_join(where, key)}'.{_hint(key, value, kind, top)}")
         if isinstance(value, dict) and key in subtables(kind):
             check_table(value, subtables(kind)[key], _join(where, key), path)
     try:
@@ -159,8 +160,10 @@ def check_table(table: object, kind: Table, where: str, path: Path) -> None:
         raise bad_config(path, f"{subject}{problem[0].lower()}{problem[1:]}.") from None
 
 
-def _hint(key: str, value: object, kind: Table) -> str:
+def _hint(key: str, value: object, kind: Table, top: Table | None) -> str:
     """A real key in the wrong table is a commoner slip than its nearest spelling suggests."""
+    if top and key in top.__struct_fields__:
+        return f" Move '{key}' above the first [table] in the file."
     is_ours = kind in (Config, SeatConfig, Price, RoleConfig, *subtables(Config).values())
     if not is_ours:
         return suggestion(key, list(kind.__struct_fields__))

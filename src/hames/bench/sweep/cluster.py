@@ -58,15 +58,17 @@ class ClusterExecutor:
                 self._client.cancel([future])
         return ended
 
-    def close(self) -> Ended:
+    def stop(self) -> Ended:
         ended: Ended = {}
         with contextlib.suppress(Exception):  # whatever state the cluster is in, the sweep has to end
-            self._client.run(stop, self._client.id, on_error="ignore")
+            self._client.run(end_sessions, self._client.id, on_error="ignore")
             patience = time.monotonic() + CONNECT_SECONDS
             while self._running and time.monotonic() < patience:
                 ended |= self.collect()
-        self._client.close()
         return ended | {ticket: "the sweep ended before it did" for ticket, _, _ in self._running.values()}
+
+    def close(self) -> None:
+        self._client.close()
 
     def _result(self, future: Any, worker: str) -> Done | str | None:
         if worker not in self._workers:
@@ -102,6 +104,6 @@ def work(sweep: str, version: str, payload: bytes) -> bytes:
     return msgspec.json.encode(attempt(job, _servers, _stops.setdefault(sweep, threading.Event())))
 
 
-def stop(sweep: str) -> None:
+def end_sessions(sweep: str) -> None:
     _stops.setdefault(sweep, threading.Event()).set()
     _servers.close()

@@ -23,8 +23,10 @@ class Executor(Protocol):
     def collect(self) -> Ended:
         """Waits a moment for sessions to end."""
 
-    def close(self) -> Ended:
+    def stop(self) -> Ended:
         """Ends those that are under way."""
+
+    def close(self) -> None: ...
 
 
 class LocalExecutor:
@@ -46,11 +48,13 @@ class LocalExecutor:
         done, _ = wait(self._running, WAIT_SECONDS, FIRST_COMPLETED)
         return {self._running.pop(one)[0]: repr(error) if (error := one.exception()) else one.result() for one in done}
 
-    def close(self) -> Ended:
+    def stop(self) -> Ended:
         self._stop.set()
         self._pool.shutdown()
-        self._servers.close()
         return self.collect()
+
+    def close(self) -> None:
+        self._servers.close()
 
 
 def fits(job: Job, running: list[Job], places: int) -> bool:

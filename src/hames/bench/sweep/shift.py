@@ -46,8 +46,8 @@ class Shift:
             on_progress(len(self._waiting) + len(self._running))
             self._take(self._executor.collect(), is_over=False)
 
-    def close(self) -> None:
-        self._take(self._executor.close(), is_over=True)
+    def break_off(self) -> None:
+        self._take(self._executor.stop(), is_over=True)
 
     def _start(self, job: Job) -> bool:
         on_its_tier = sum(other.cell.tier == job.cell.tier for other, _ in self._running.values())

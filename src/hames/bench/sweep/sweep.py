@@ -57,7 +57,10 @@ class Sweep:
         stages = self._stages_until(until)
         if budget is None and any(tier.rates.input or tier.rates.output for tier in setup.study.tiers if tier.rates):
             raise UsageError("no_budget", "A paid sweep needs a budget. Pass --max-usd, or put budget_usd in the plan.")
-        with store.writing(), contextlib.closing(Ledger(setup.state)) as ledger:
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(contextlib.closing(workers := executor()))  # first, since it may be refused
+            stack.enter_context(store.writing())
+            ledger = stack.enter_context(contextlib.closing(Ledger(setup.state)))
             records = self._records()
             spent = sum(record.cost_usd or 0 for record in (*records, *store.read(store.set_aside)))
             purse = Purse(ledger, self._study, store.folder, budget, setup.config.budget, spent)
@@ -65,12 +68,11 @@ class Sweep:
             if records:
                 store.audit(self._study)
                 self._regrade_outdated()
-            with contextlib.closing(
-                Shift(store, executor(), purse, estimator, self._drop, self._onlooker.tell)
-            ) as shift:
-                self._set_aside_outdated()
-                while name := next((name for name in stages if self._left(self._stages[name])), None):
-                    self._stage(name, shift, purse)
+            shift = Shift(store, workers, purse, estimator, self._drop, self._onlooker.tell)
+            stack.callback(shift.break_off)
+            self._set_aside_outdated()
+            while name := next((name for name in stages if self._left(self._stages[name])), None):
+                self._stage(name, shift, purse)
             results = store.results()
             missing = {str(cell): why for cell, why in results.missing.items()}
             sessions = sum(map(len, results.cells.values()))
@@ -86,7 +88,9 @@ class Sweep:
         self._store.save(self._study)  # the first time, this registers the claims
 
         def on_progress(left: int) -> None:
-            self._onlooker.show(f"{name}: {len(jobs) - left} of {len(jobs)} sessions; ${purse.committed_usd:.2f} held")
+            self._onlooker.show(
+                f"{name}: {len(jobs) - left} of {len(jobs)} sessions; ${purse.committed_usd:.2f} spent or held"
+            )
 
         shift.work(self._left(jobs), on_progress)
         self._store.audit(self._study)
