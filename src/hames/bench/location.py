@@ -15,21 +15,21 @@ def default_folder(name: str) -> Path:
 
 
 def find_results(text: str) -> Path:
-    """From a results folder, a plan or a study's name. A folder that holds no results doesn't hide a study."""
+    """From a results folder, a plan or a study's name. A chance file or folder doesn't hide a study of its name."""
     text = text.strip()
     path = Path(os.path.expanduser(text))
     if text and _has_results(path):
         return path
     if os.path.isfile(path) and path.name == STUDY:
         return path.parent
+    if NAME.fullmatch(text) and _has_results(default_folder(text)):
+        return default_folder(text)
     if os.path.isfile(path):
         name = read_plan(path).name
         if _has_results(default_folder(name)):
             return default_folder(name)
         problem = f"The study '{name}' of {path} has no results in {default_folder(name)}."
         raise _not_found(f"{problem} If they are elsewhere, name their folder.")
-    if NAME.fullmatch(text) and _has_results(default_folder(text)):
-        return default_folder(text)
     if len(alike := [name for name in _studies() if name.lower() == text.lower()]) == 1:
         return default_folder(alike[0])
     if text and os.path.isdir(path):

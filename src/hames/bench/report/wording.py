@@ -3,10 +3,14 @@
 import math
 from collections.abc import Callable
 
-from hames.bench.analysis.report import CellConditions, CellFigures, Estimate, ExchangeRate, Report
-from hames.bench.records import Cell
+from hames.bench.analysis.report import Estimate, ExchangeRate, Report
 
 NOTHING = "\N{EN DASH}"
+ANSWERS = {
+    "better model": "The next dollar belongs in a better model.",
+    "better harness": "The next dollar belongs in a better harness.",
+    "undetermined": "Undetermined: this study can't tell.",
+}
 
 
 def points(value: float | None) -> str:
@@ -26,6 +30,10 @@ def percent(value: float | None) -> str:
 
 def number(value: float | None) -> str:
     return NOTHING if value is None else f"{value:z,.2f}"
+
+
+def fine(value: float | None) -> str:
+    return NOTHING if value is None else f"{value:z,.3f}"
 
 
 def whole(value: float | None) -> str:
@@ -62,19 +70,11 @@ def exchange_rate(rate: ExchangeRate) -> str:
 
 
 def answer(report: Report) -> str:
-    return {
-        "better model": "A better model.",
-        "better harness": "A better harness.",
-        "undetermined": "Undetermined.",
-    }[report.recommendation.advice]
+    return ANSWERS[report.recommendation.advice]
 
 
 def floor(scores: dict[str, float]) -> str:
     return ", ".join(f"{control} {points(score)}" for control, score in scores.items()) or "not measured"
-
-
-def cell_name(cell: CellFigures | CellConditions) -> str:
-    return str(Cell(cell.harness, cell.tier, cell.arm or ""))
 
 
 def sentence(text: str | None) -> str:
