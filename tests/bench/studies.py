@@ -13,6 +13,7 @@ WORLDS = {
     "one harness": World(harnesses={"hames": 0}),
     "one tier": World(tiers={"small": 0}),
     "one session": World(harnesses={"hames": 0}, tiers={"small": 0}, scenarios=1, repetitions=1),
+    "two scenarios": World(scenarios=2, tiers={"small": 0, "large": 1}),
     "one repetition": World(repetitions=1, scenarios=5),
     "nearly all 0": World(base=-5, prices=(0, 0, 0)),
     "all 0": World(base=-50, scenarios=5),

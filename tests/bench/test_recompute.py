@@ -11,7 +11,7 @@ import pytest
 from hames.bench import recompute
 from hames.bench.analysis.analyse import analyse
 from hames.bench.grading import grade
-from hames.bench.records import Cell, TurnTaken
+from hames.bench.records import Cell, Step, TurnTaken
 from hames.bench.scenario import Check, Scenario, Script, Turn
 from tests.bench.simulated import write
 from tests.bench.studies import WORLDS, study
@@ -34,6 +34,25 @@ def test_it_agrees_with_the_analysis(name, tmp_path, capsys):
     exit_code, printed = run(tmp_path, capsys)
     assert exit_code == 0, printed
     assert "The report agrees on all" in printed
+
+
+@pytest.mark.parametrize(
+    "unknown",
+    [
+        {"usage": None},
+        {"unpriced_requests": 1},
+        {"turns": [TurnTaken(say="go", answer="", changes={}, steps=[Step("", [], "end", None)])]},
+    ],
+)
+def test_one_uncounted_request_makes_a_cost_unknown_to_both(unknown, tmp_path, capsys):
+    results = study("one harness")
+    records = results.cells[Cell("hames", "large")]
+    records[0] = msgspec.structs.replace(records[0], **unknown)
+    write(results, tmp_path)
+    (tmp_path / "report.json").write_bytes(msgspec.json.encode(analyse(results)))
+    exit_code, printed = run(tmp_path, capsys)
+    assert exit_code == 0
+    assert "none  dollars per completed task of hames@large" in printed
 
 
 def test_it_scores_marks_as_the_grader_does():
@@ -92,7 +111,9 @@ def test_a_cell_that_was_cut_off_is_left_out_whole(tmp_path, capsys):
     assert "DIFFERS: score of pi@small: the records give none" in printed
 
 
-@pytest.mark.parametrize(("text", "cause"), [(None, "study.json"), ("{", "JSONDecode"), ('{"version": 2}', "version 2")])
+@pytest.mark.parametrize(
+    ("text", "cause"), [(None, "study.json"), ("{", "JSONDecode"), ('{"version": 2}', "version 2")]
+)
 def test_files_that_it_cannot_read(text, cause, tmp_path, capsys):
     if text:
         (tmp_path / "study.json").write_text(text)

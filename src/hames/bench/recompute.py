@@ -75,7 +75,8 @@ def cost_per_completed(records: list[Json], rates: Json | None) -> float | None:
     rate = {name: rates["input"] if rates.get(name) is None else rates[name] for name in buckets}
     if not any(rate.values()):
         return 0.0
-    if any(record["usage"] is None for record in records):
+    steps = [step for record in records for turn in record["turns"] for step in turn["steps"]]
+    if any(one["usage"] is None for one in records + steps) or any(r["unpriced_requests"] for r in records):
         return None
     return math.fsum(r["usage"].get(name, 0) * rate[name] for r in records for name in buckets) / 1e6 / completed
 
@@ -105,7 +106,7 @@ def means_by(table: Table, axes: str) -> dict[tuple[str, ...], float]:
 def shares(table: Table, r: int) -> Figures:
     """Omega squared. A term's sum of squares is that of its margin's means, less those of the terms within it."""
     a, b, n = sizes = [len(means_by(table, axis)) for axis in AXES]
-    if n < 2:
+    if n < 3:
         return dict.fromkeys(SHARES)
     grand, total = means_by(table, "")[()], a * b * n * r
     squares: dict[str, float] = {}

@@ -47,8 +47,8 @@ def _effects(report: Report) -> None:
     write_line(sys.stdout)
     write_table([["effect", "share of variance", "p"], *rows], labels=1)
     write_line(sys.stdout)
-    _say(f"Best harness over worst: {wording.with_interval(rate.harness_gap, wording.points, ' points')}")
-    _say(f"One tier up: {wording.with_interval(rate.gain_per_tier, wording.signed, ' points')}")
+    _say(f"Harness gap, best minus worst: {wording.with_interval(rate.harness_gap, wording.points, ' points')}")
+    _say(f"Gain per tier: {wording.with_interval(rate.gain_per_tier, wording.signed, ' points')}")
     _say(f"Exchange rate: {wording.exchange_rate(rate)}. {wording.sentence(rate.tiers.reason)}")
 
 

@@ -35,7 +35,7 @@ def scores(report: Report, findings: Findings) -> Markup:
     figure, axes = _figure()
     for harness, row in _rows(report, findings).items():
         look = _look(report, harness)
-        _series(axes, {x: cell and _scaled(cell.score) for x, cell in row.items()}, look)
+        _series(axes, {x: _scaled(cell.score) if cell else None for x, cell in row.items()}, look)
         dots = [(x, 100 * one) for x, cell in row.items() if cell for one in cell.repetition_scores]
         if report.repetitions > 1 and dots:
             axes.plot(*zip(*dots, strict=True), linestyle="", marker="_", markersize=7, color=look["color"], alpha=0.7)
@@ -45,14 +45,14 @@ def scores(report: Report, findings: Findings) -> Markup:
 
 
 def costs(report: Report) -> Markup | None:
-    figure, axes = _figure()
-    values = [cost.value for cell in views.main_cells(report.overall).values() if (cost := _cost(report, cell))]
-    if not values:
+    found = [_cost(report, cell).value for cell in views.main_cells(report.overall).values()]
+    if not any(values := [value for value in found if value is not None]):
         return None
+    figure, axes = _figure(left=0.17)
     for harness, row in _rows(report, report.overall).items():
-        _series(axes, {x: cell and _cost(report, cell) for x, cell in row.items()}, _look(report, harness))
+        _series(axes, {x: _cost(report, one) if one else None for x, one in row.items()}, _look(report, harness))
     _tier_axis(axes, report)
-    axes.set_yscale("log" if all(values) else "linear")
+    axes.set(**({"yscale": "log"} if _is_wide(values) else {"ylim": (0, 1.05 * axes.get_ylim()[1])}))
     _cost_axis(axes.yaxis, report)
     return inline(figure, "Cost per completed task, by tier and harness")
 
@@ -67,7 +67,7 @@ def frontier(report: Report) -> Markup | None:
         drawn += [cost for cost, _ in known]
     if not any(drawn):
         return None
-    axes.set_xscale("log" if all(drawn) else "linear")
+    axes.set(**({"xscale": "log"} if _is_wide(drawn) else {"xlim": (0, 1.1 * max(drawn))}))
     _cost_axis(axes.xaxis, report)
     _score_axis(axes, report, report.overall)
     return inline(figure, "Score against the cost of a session")
@@ -108,7 +108,7 @@ def _rows(report: Report, findings: Findings) -> dict[str, dict[float, CellFigur
 
 def _look(report: Report, harness: str) -> dict[str, Any]:
     colour, marker = key(report, harness)
-    return {"color": SERIES[colour], "marker": marker, "markersize": 4, "linewidth": 1.3}
+    return {"color": SERIES[colour], "marker": marker, "markersize": 4, "linewidth": 1.3, "clip_on": False}
 
 
 def _series(axes: Axes, figures: dict[float, Estimate | None], look: dict[str, Any]) -> None:
@@ -125,9 +125,13 @@ def _scaled(figure: Estimate) -> Estimate:
     return Estimate(value, low, high)
 
 
-def _cost(report: Report, cell: CellFigures) -> Estimate | None:
-    cost = cell.cost.usd_per_completed if views.has_dollars(report) else Estimate(cell.cost.tokens_per_completed)
-    return None if cost.value is None else cost
+def _cost(report: Report, cell: CellFigures) -> Estimate:
+    return cell.cost.usd_per_completed if views.has_dollars(report) else Estimate(cell.cost.tokens_per_completed)
+
+
+def _is_wide(values: list[float]) -> bool:
+    """Whether they call for a logarithmic axis. Any other starts at 0."""
+    return 0 < 10 * min(values) < max(values)
 
 
 def _spent(report: Report, cell: CellFigures) -> float | None:
@@ -138,8 +142,8 @@ def _spent(report: Report, cell: CellFigures) -> float | None:
 def _tier_axis(axes: Axes, report: Report) -> None:
     names, room = [tier.name for tier in report.tiers], TIER_CHARACTERS // len(report.tiers)
     if room < 12 and max(map(len, names)) > room:
-        axes.set_xticks(range(len(names)), [label(name, 13) for name in names], rotation=45, ha="right")
-        axes.figure.subplots_adjust(bottom=0.3)
+        axes.set_xticks(range(len(names)), [label(name, 14) for name in names], rotation=35, ha="right")
+        axes.figure.subplots_adjust(bottom=0.27, left=0.17)
     else:
         axes.set_xticks(range(len(names)), [label(name, room) for name in names])
     axes.set_xlim(-0.5, len(names) - 0.5)
@@ -158,15 +162,13 @@ def _score_axis(axes: Axes, report: Report, findings: Findings) -> None:
 
 def _cost_axis(axis: Axis, report: Report) -> None:
     low, high = axis.get_view_interval()
-    if axis.get_scale() == "log" and high > 5 * low:
+    if axis.get_scale() == "log":
         axis.set_major_locator(LogLocator(subs=(1,) if high > 200 * low else (1, 3)))
     else:
         axis.set_major_locator(MaxNLocator(4))
     axis.set_minor_locator(NullLocator())
     unit = "$" * views.has_dollars(report)
     axis.set_major_formatter(FuncFormatter(lambda value, _: unit + _short(value)))
-    if axis is axis.axes.yaxis:
-        axis.axes.figure.subplots_adjust(left=0.17)
 
 
 def _short(value: float) -> str:

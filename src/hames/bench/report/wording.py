@@ -9,7 +9,7 @@ NOTHING = "\N{EN DASH}"
 ANSWERS = {
     "better model": "The next dollar belongs in a better model.",
     "better harness": "The next dollar belongs in a better harness.",
-    "undetermined": "Undetermined: this study can't tell.",
+    "undetermined": "The answer is undetermined.",
 }
 
 
@@ -78,5 +78,4 @@ def floor(scores: dict[str, float]) -> str:
 
 
 def sentence(text: str | None) -> str:
-    """It leaves the first letter alone, which may be of a name."""
-    return text + "." * (not text.endswith(".")) if text else ""
+    return f"{text[0].upper()}{text[1:].removesuffix('.')}." if text else ""
