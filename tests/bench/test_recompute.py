@@ -11,7 +11,7 @@ import pytest
 from hames.bench import recompute
 from hames.bench.analysis.analyse import analyse
 from hames.bench.grading import grade
-from hames.bench.records import Cell, TurnTaken
+from hames.bench.records import Cell, Step, TurnTaken
 from hames.bench.scenario import Check, Scenario, Script, Turn
 from tests.bench.simulated import write
 from tests.bench.studies import WORLDS, study
@@ -34,6 +34,25 @@ def test_it_agrees_with_the_analysis(name, tmp_path, capsys):
     exit_code, printed = run(tmp_path, capsys)
     assert exit_code == 0, printed
     assert "The report agrees on all" in printed
+
+
+@pytest.mark.parametrize(
+    "unknown",
+    [
+        {"usage": None},
+        {"unpriced_requests": 1},
+        {"turns": [TurnTaken(say="go", answer="", changes={}, steps=[Step("", [], "end", None)])]},
+    ],
+)
+def test_one_uncounted_request_makes_a_cost_unknown_to_both(unknown, tmp_path, capsys):
+    results = study("one harness")
+    records = results.cells[Cell("hames", "large")]
+    records[0] = msgspec.structs.replace(records[0], **unknown)
+    write(results, tmp_path)
+    (tmp_path / "report.json").write_bytes(msgspec.json.encode(analyse(results)))
+    exit_code, printed = run(tmp_path, capsys)
+    assert exit_code == 0
+    assert "none  dollars per completed task of hames@large" in printed
 
 
 def test_it_scores_marks_as_the_grader_does():
