@@ -4,9 +4,12 @@ import os
 import select
 import sys
 import termios
+import time
 
 from hames.cli.output import write
+from hames.core.asking import Answer, Question
 from hames.core.text import decode, printable
+from hames.sessions import answers
 
 PATIENCE_SECONDS = 300  # someone who has walked away must not hold up the run for good
 
@@ -19,13 +22,23 @@ def has_person() -> bool:
         return False
 
 
-def confirm(question: str, detail: str = "") -> bool:
-    first = printable(" ".join(question.splitlines()))
-    context = "".join(f"  | {line}\n" for line in printable(detail).splitlines())
+def confirm(text: str) -> bool:
+    return ask(Question(text)).granted
+
+
+def ask(question: Question) -> Answer:
+    first = printable(" ".join(question.text.splitlines()))
+    context = "".join(f"  | {line}\n" for line in printable(question.detail).splitlines())
     termios.tcflush(sys.stdin, termios.TCIFLUSH)  # keys pressed earlier are no answer
     write(sys.stderr, f"{context}{first}? [y/N] ")
-    is_there = select.select([sys.stdin], [], [], PATIENCE_SECONDS)[0]
-    answer = decode(os.read(sys.stdin.fileno(), 1024)) if is_there else ""
-    if not answer.endswith("\n"):
+    typed, patience = "", time.monotonic() + PATIENCE_SECONDS
+    while time.monotonic() < patience:
+        if select.select([sys.stdin], [], [], answers.POLL_SECONDS)[0]:
+            typed = decode(os.read(sys.stdin.fileno(), 1024))
+            break
+        if elsewhere := answers.take(question):
+            write(sys.stderr, f"{'yes' if elsewhere.granted else 'no'}, from the console\n")
+            return elsewhere
+    if not typed.endswith("\n"):
         write(sys.stderr, "no answer\n")
-    return answer.strip().lower() in ("y", "yes")
+    return Answer(typed.strip().lower() in ("y", "yes"))

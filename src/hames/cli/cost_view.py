@@ -8,6 +8,7 @@ from pathlib import Path
 from hames.cli.output import write_line
 from hames.cli.tables import write_table
 from hames.core.text import count
+from hames.ledger.amounts import at_least, dollars, percent, row_cost, row_prompt, tokens
 from hames.ledger.budget import Allowance
 from hames.ledger.report import UNKNOWN, Report, Row
 
@@ -60,19 +61,13 @@ def summary(total: Row, budgets: dict[str, Allowance], compared: str | None) -> 
         yield f"The cost leaves out {count(total['unpriced_requests'], 'unpriced request')}, marked + or unknown."
 
 
-def dollars(amount: float | None) -> str:
-    if amount is None:
-        return "unknown"
-    return f"${amount:,.2f}" if amount == 0 or amount >= 0.1 else f"${amount:.{4 if amount >= 0.001 else 6}f}"
-
-
 def _columns(report: Report, compared: str | None) -> dict[str, Callable[[Row], str]]:
     columns: dict[str, Callable[[Row], str]] = {
         "requests": lambda row: f"{row['requests']:,}",
-        "in": _prompt,
-        "cached": lambda row: _percent(row["cache_hit_rate"]),
-        "out": lambda row: _tokens(row["output"]),
-        "reasoning": lambda row: _percent(row["reasoning_share"]),
+        "in": row_prompt,
+        "cached": lambda row: percent(row["cache_hit_rate"]),
+        "out": lambda row: tokens(row["output"]),
+        "reasoning": lambda row: percent(row["reasoning_share"]),
     }
     if "turns" in report.rows[0]:
         columns["turns"] = lambda row: _number(row, "turns")
@@ -86,19 +81,11 @@ def _columns(report: Report, compared: str | None) -> dict[str, Callable[[Row], 
         )
     if compared:
         columns["compared"] = _compared
-    return columns | {"cost": _cost}
-
-
-def _cost(row: Row) -> str:
-    return "~" * bool(row["subscription_usd"]) + _at_least(row["cost_usd"], row["unpriced_requests"])
+    return columns | {"cost": row_cost}
 
 
 def _compared(row: Row) -> str:
-    return _at_least(row["compared_usd"], row["requests_without_usage"])
-
-
-def _at_least(amount: float | None, left_out: int) -> str:
-    return dollars(amount) + "+" * bool(left_out and amount is not None)
+    return at_least(row["compared_usd"], row["requests_without_usage"])
 
 
 def _trend(days: list[Row], today: date) -> str | None:
@@ -108,7 +95,7 @@ def _trend(days: list[Row], today: date) -> str | None:
     this, last = (sum(row["cost_usd"] or 0 for row in week) for week in weeks)
     unpriced, unpriced_before = (sum(row["unpriced_requests"] for row in week) for week in weeks)
     if not last or unpriced or unpriced_before:
-        return f"The last 7 days: {_at_least(this or None if unpriced else this, unpriced)}." if weeks[0] else None
+        return f"The last 7 days: {at_least(this or None if unpriced else this, unpriced)}." if weeks[0] else None
     change = f"{'up' if this >= last else 'down'} {abs(this / last - 1):.0%}"
     return f"The last 7 days: {dollars(this)}, {change} on the 7 before."
 
@@ -117,23 +104,6 @@ def _label(key: str, value: str | None) -> str:
     if key == "project" and value and Path(value).is_relative_to(Path.home()):
         return str("~" / Path(value).relative_to(Path.home()))
     return value or UNKNOWN
-
-
-def _prompt(row: Row) -> str:
-    return _tokens(None if row["input"] is None else row["input"] + row["cache_read"] + row["cache_write"])
-
-
-def _tokens(number: int | None) -> str:
-    if number is None:
-        return UNKNOWN
-    for unit, size in (("B", 1e9), ("M", 1e6), ("K", 1e3)):
-        if number >= size * 0.99995:
-            return f"{number / size:,.1f}{unit}"
-    return str(number)
-
-
-def _percent(share: float | None) -> str:
-    return UNKNOWN if share is None else f"{share:.0%}"
 
 
 def _number(row: Row, *names: str) -> str:

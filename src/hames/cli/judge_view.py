@@ -5,12 +5,12 @@ import shlex
 import sys
 from typing import TYPE_CHECKING
 
-from hames.cli.cost_view import dollars
 from hames.cli.output import write_line
 from hames.cli.tables import write_csv, write_table
 from hames.core.text import count, listed
 from hames.judgments.questionnaire import Questionnaire
 from hames.judgments.questions import as_text
+from hames.ledger.amounts import dollars
 from hames.runner.judging.judging import Verdict
 
 if TYPE_CHECKING:

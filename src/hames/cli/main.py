@@ -41,6 +41,7 @@ COMMANDS = [
     "doctor",
     "status",
     "schedule",
+    "console",
     "demo",
 ]
 

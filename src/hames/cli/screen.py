@@ -3,7 +3,7 @@
 import sys
 from typing import Any, TextIO
 
-from hames.cli.approve import confirm
+from hames.cli.approve import ask
 from hames.cli.output import is_terminal, styled, write, write_diff, write_line
 from hames.cli.wording import aside, check_status, evidence_lines, fitted, state_line
 from hames.core import events
@@ -93,7 +93,7 @@ class Screen:
 
     def ask(self, question: Question) -> Answer:
         self._end_line()
-        return Answer(confirm(question.text, question.detail))
+        return ask(question)
 
     def _diff(self, stream: TextIO, patch: str, limit: int | None) -> None:
         lines = patch.removesuffix("\n").split("\n")

@@ -12,7 +12,7 @@ from hames.config.paths import state_folder
 from hames.core.project import Project
 from hames.core.text import clean, clip, count, one_line
 from hames.sessions import inbox
-from hames.sessions.catalogue import Overview, find_anywhere, is_open, newest_first, overview, transcript
+from hames.sessions.catalogue import Overview, find_anywhere, is_open, logs_in, overview, transcript
 from hames.sessions.log import read_events
 from hames.sessions.session import folder_of
 
@@ -42,8 +42,8 @@ def list_sessions(everywhere: bool, limit: int, as_json: bool) -> int:
       hames sessions list --all
     """
     own = folder_of(state_folder(), Project.around(Path()))
-    logs = newest_first(own.parent.glob("*/*.jsonl") if everywhere else own.glob("*.jsonl"))
-    found = [overview(log) for log in logs[:limit]]
+    logs = logs_in(own.parent.glob("*") if everywhere else [own])
+    found = [overview(Path(log)) for _, log in logs[:limit]]
     if as_json:
         print_json({"sessions": found, "total": len(logs)})
         return 0

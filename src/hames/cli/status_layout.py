@@ -1,13 +1,17 @@
 """Fits the status to a width. A command is never broken, so that it can be copied."""
 
 import re
+import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells
 
 from hames.core.text import one_line, printable
+from hames.upkeep.status.observing import Status
+from hames.upkeep.status.sections import Item, sections
 
+MOST_ITEMS = 3
 LABEL_WIDTH = 10
 DETAIL_INDENT = LABEL_WIDTH + 2
 NARROWEST = 30
@@ -17,20 +21,21 @@ CLOSING_COMMAND = re.compile(r"(?<=:) (?=(?:hames|/bin/sh) (?!.*[.:] ).*[^.]$)")
 WORD = re.compile(r"`[^`]*`\S*|\S+")
 
 
-class Item(NamedTuple):
-    text: str
-    detail: str = ""
-    colour: str | None = None
-    command: str = ""
-
-
 class Line(NamedTuple):
     margin: str  # a section's label, or spaces
     text: str
     colour: str | None = None
 
 
-def laid_out(label: str, items: list[Item], width: int) -> Iterator[Line]:
+def lines(status: Status, everything: bool, width: int = sys.maxsize) -> Iterator[Line]:
+    for label, items, if_empty in sections(status):
+        shown = [Item("unknown", colour="yellow")] if items is None else items if everything else items[:MOST_ITEMS]
+        if more := max(0, len(items or ()) - len(shown)):
+            shown = [*shown, Item(f"and {more:,} more; see --all")]
+        yield from _laid_out(label, shown or [Item(if_empty or "")] * bool(if_empty), width)
+
+
+def _laid_out(label: str, items: list[Item], width: int) -> Iterator[Line]:
     for item in items:
         parts = (item.text, LABEL_WIDTH, LONGEST_TEXT, item.colour), (item.detail, DETAIL_INDENT, LONGEST_DETAIL, None)
         for text, indent, longest, colour in parts:

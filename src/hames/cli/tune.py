@@ -8,13 +8,11 @@ from hames.cli.output import json_option, print_json, write_line
 from hames.config.paths import state_folder
 from hames.core.errors import UsageError
 from hames.core.text import one_line
+from hames.upkeep.tuner.wording import DONE, describe_regression, described, spelled
 
 if TYPE_CHECKING:
-    from hames.upkeep.tuner.audit import Entry, Value
     from hames.upkeep.tuner.passes import Report
-    from hames.upkeep.tuner.standing import Regression
 
-DONE = {"tune": "Changed", "revert": "Reverted", "drop": "Dropped"}
 INTENDED = {"tune": "Would change", "revert": "Would revert", "drop": "Would drop"}
 LONGEST_LINE = 1000
 
@@ -52,23 +50,13 @@ def tune(key: str | None, dry_run: bool, revert: bool, log: bool, as_json: bool)
     return 0
 
 
-def describe_regression(fall: "Regression") -> str:
-    import shlex
-
-    change = fall.change
-    before, after = (f"{rate.verified:,} of {rate.runs:,}" for rate in (fall.before, fall.after))
-    step = f"{change.key} went from {_spelled(change.old)} to {_spelled(change.new)}"
-    fix = f"To take it back: hames tune --revert {shlex.quote(change.key)}"
-    return f"Verified successes fell from {before} runs to {after} after {step}. {fix}"
-
-
 def _show(report: "Report", dry_run: bool) -> None:
     if change := report.change:
-        _say(f"{(INTENDED if dry_run else DONE)[change.action]} {_described(change)}")
+        _say(f"{(INTENDED if dry_run else DONE)[change.action]} {described(change)}")
     else:
         _say("Nothing to change." if report.unchanged else "Nothing to change: your config has no seat or MCP server.")
     for one in report.unchanged:
-        write_line(sys.stdout, "  " + one_line(f"{one.key} stays {_spelled(one.value)}: {one.reason}", LONGEST_LINE))
+        write_line(sys.stdout, "  " + one_line(f"{one.key} stays {spelled(one.value)}: {one.reason}", LONGEST_LINE))
     for fall in report.regressions:
         _say(describe_regression(fall))
 
@@ -85,19 +73,9 @@ def _list_log(as_json: bool) -> None:
         return
     for entry in entries:
         mark = " (in force)" if entry in standing else ""
-        _say(f"{entry.time:%Y-%m-%d %H:%M} UTC {DONE[entry.action]} {_described(entry)}{mark}")
+        _say(f"{entry.time:%Y-%m-%d %H:%M} UTC {DONE[entry.action]} {described(entry)}{mark}")
     if not entries:
         _say("The tuner has changed nothing.")
-
-
-def _described(entry: "Entry") -> str:
-    return f"{entry.key} from {_spelled(entry.old)} to {_spelled(entry.new)}: {entry.reason}"
-
-
-def _spelled(value: "Value") -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    return "unset" if value is None else f"{value:,}" if isinstance(value, int) else value
 
 
 def _say(text: str) -> None:

@@ -10,6 +10,7 @@ class Question(Struct, frozen=True):
     detail: str = ""  # such as the whole of a shell line
     always: str = ""  # the flag that "always" would keep for this project; without one, it is not on offer
     lasts: bool = False  # a plain yes holds for the rest of the session, as a grant does
+    id: str = ""  # with one, the console may answer it too
 
 
 class Answer(Struct, frozen=True):

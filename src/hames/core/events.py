@@ -203,6 +203,8 @@ class Asking(Record, frozen=True, tag="asking"):
     """A person has been asked, and has not answered yet."""
 
     what: str
+    detail: str = ""
+    id: str = ""
 
 
 class Asked(Record, frozen=True, tag="ask"):

@@ -41,6 +41,8 @@ class Query(Struct, frozen=True, kw_only=True):
     until: float = END_OF_TIME
     zone: Zone = None
     where: dict[str, list[str]] = field(default_factory=dict)  # glob patterns, by label
+    exactly: dict[str, str | None] = field(default_factory=dict)  # values, by label
+    page: tuple[int, int] | None = None  # how many of the dearest rows to skip, and how many to give
     subscriptions: list[str] = field(default_factory=list)  # the agents that the user pays for by the month
     compare: Tariff | None = None
 
@@ -57,9 +59,13 @@ def report(ledger: Ledger, query: Query) -> Report:
     sums = source.grouped(query.by, SUMS)
     if query.compare:
         _compare(source, query, query.compare, sums)
-    rows = [dict(zip(query.by, keys, strict=True)) | _figures(amounts, query) for keys, amounts in sums.items()]
+    wanted = list(sums.items())
+    if query.page:
+        skipped, size = query.page
+        wanted = sorted(wanted, key=lambda one: -(one[1]["cost_usd"] or 0))[skipped : skipped + size]
+    rows = [dict(zip(query.by, keys, strict=True)) | _figures(amounts, query) for keys, amounts in wanted]
     total = _figures({name: _sum(one.get(name) for one in sums.values()) for name in (*SUMS, "compared_usd")}, query)
-    if "session" in query.by and set(query.by) <= {*PERIODS, "agent", "project", "session"}:
+    if "session" in query.by and not query.page and set(query.by) <= {*PERIODS, "agent", "project", "session"}:
         _add_signals(ledger, query, rows)
     rows.sort(key=lambda row: (*(row[key] for key in query.by if key in PERIODS), -(row["cost_usd"] or 0)))
     agents = query.where.get("agent", ["*"])
@@ -84,6 +90,9 @@ class Source:
                 f" AND ({' OR '.join(f'lower(coalesce({label}, :none)) GLOB lower(:{name})' for name in names)})"
             )
             self._values |= names
+        for label, value in query.exactly.items():
+            self._wanted += f" AND {label} IS :{label}"
+            self._values[label] = value
         self._tables = ["quarters WHERE time >= :start AND time < :end"]
         self._tables += ["items WHERE time >= :since AND time < :start"] * (query.since < start)
         self._tables += ["items WHERE time >= :end AND time < :until"] * (end < query.until)

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from hames.core.role import Role
 
-__all__ = ["Context", "Guest", "Result", "Role", "Tool", "Wire"]
+__all__ = ["Context", "Guest", "Panel", "Result", "Role", "Tool", "Wire"]
 
 
 class Context(Protocol):
@@ -60,3 +60,12 @@ class Guest(Struct, frozen=True, kw_only=True):
 
     name: str
     command: Sequence[str]
+
+
+class Panel(Struct, frozen=True, kw_only=True):
+    """For a project's page in the console. It is data, so none of it can be markup."""
+
+    title: str
+    text: str = ""
+    table: Sequence[Sequence[str]] = ()  # the first row is the heading
+    files: Sequence[str] = ()  # from the project's top

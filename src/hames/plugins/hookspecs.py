@@ -4,7 +4,7 @@ from typing import Any
 
 import pluggy
 
-from hames.plugins import Context, Guest, Role, Tool, Wire
+from hames.plugins import Context, Guest, Panel, Role, Tool, Wire
 
 hookspec = pluggy.HookspecMarker("hames")
 
@@ -38,3 +38,8 @@ def hames_guests(settings: dict[str, Any]) -> list[Guest] | None: ...
 @hookspec
 def hames_policy(tool: str, arguments: dict[str, Any], context: Context) -> str | None:
     """The reason to refuse this call, if there is one."""
+
+
+@hookspec
+def hames_panels(context: Context) -> list[Panel] | None:
+    """For the console's page of `context.project`."""

@@ -1,7 +1,10 @@
 """What can be told of sessions without opening them."""
 
+import contextlib
 import fcntl
-from collections.abc import Iterator
+import glob
+import os
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -12,6 +15,8 @@ from hames.core.errors import UsageError
 from hames.core.text import one_line
 from hames.sessions import inbox
 from hames.sessions.log import read_events
+
+ID_LENGTH = 12
 
 
 class Overview(Struct):
@@ -29,16 +34,22 @@ class Overview(Struct):
     unpriced_requests: int = 0
 
 
-def newest_first(logs: Iterator[Path]) -> list[Path]:
-    return sorted(logs, key=lambda path: path.stat().st_mtime_ns, reverse=True)
+def logs_in(folders: Iterable[Path]) -> list[tuple[float, str]]:
+    """Each log's last change and path, the latest first. As text, since ten thousand `Path`s take a while."""
+    found = []
+    for folder in folders:
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
+            found += [(one.stat().st_mtime, one.path) for one in entries if one.name.endswith(".jsonl")]
+    return sorted(found, reverse=True)
 
 
 def find_anywhere(state: Path, session: str, with_children: bool) -> Path:
     """In any project. A unique start of the id is enough."""
     start = session.strip().lower()
     folders = ("*", "*/children", "*/reviews", "*/gateway", "*/calls") if with_children else ("*",)
-    patterns = (f"{folder}/{start}*.jsonl" for folder in folders if start.isalnum())
-    logs = [log for pattern in patterns for log in (state / "sessions").glob(pattern)]
+    name = start if len(start) == ID_LENGTH else f"{start}*"  # a whole one needs no listing
+    patterns = (f"{folder}/{name}.jsonl" for folder in folders if start.isalnum())
+    logs = [state / "sessions" / log for one in patterns for log in glob.glob(one, root_dir=state / "sessions")]
     if len(logs) > 1:
         raise UsageError("ambiguous_session", f"'{session}' starts several session ids. Give more of it.")
     if not logs:
@@ -64,12 +75,14 @@ def overview(log: Path) -> Overview:
     return found
 
 
-def is_open(log: Path) -> bool:
-    with log.open("rb") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
+def is_open(log: Path | str) -> bool:
+    descriptor = os.open(log, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    finally:
+        os.close(descriptor)
     return False
 
 

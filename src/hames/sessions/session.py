@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from hames.core.errors import UsageError
 from hames.core.events import (
+    Asking,
     CheckFinished,
     ChildEnded,
     ChildStarted,
@@ -173,6 +174,8 @@ def _redacted(event: Event, redact: Callable[[str], str]) -> Event:
             return FastPath(redact(event.text), redact(event.answer))
         case ChildStarted():
             return replace(event, task=redact(event.task))
+        case Asking():
+            return replace(event, what=redact(event.what), detail=redact(event.detail))
         case HookRan():
             return replace(event, command=redact(event.command))
         case CheckFinished():

@@ -1,9 +1,12 @@
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from hames.core.asking import Answer, Approver, Question
 from hames.core.events import Asked, Asking, Event
 from hames.core.outcome import Refusal
 from hames.core.text import clean
+from hames.sessions import answers
 
 TOO_BROAD_TO_KEEP = ("--allow '*'", "--allow-test-changes")
 
@@ -42,7 +45,8 @@ class Approvals:
     def _put_to_person(self, question: Question) -> Answer:
         if not self.approver:
             return Answer(False)
-        self._record(Asking(question.text))
+        question = replace(question, id=answers.new_id())
+        self._record(Asking(question.text, question.detail, question.id))
         return self.approver(question)
 
     def advice(self, allow_with: str) -> str:

@@ -5,11 +5,12 @@ import json
 from pathlib import Path
 from typing import Any
 
-from hames.plugins import Context, Result
+from hames.plugins import Context, Panel, Result
 from signal_lab.client import LabError, Simulator
 
 SUFFIX = ".signal.yaml"
 MAX_DOCUMENT_BYTES = 64_000
+MAX_PANELS = 10
 MAX_RESULTS_BYTES = 1_000_000
 OUTPUTS = {"results": "results.json", "waveform": "waveform.svg", "spectrum": "spectrum.svg"}
 VERDICTS = {True: "Every limit is met.", False: "A limit is NOT met.", None: "No limits are set."}
@@ -56,6 +57,21 @@ class Lab:
         if is_stale:
             raise LabError(f"{path} has changed since its results were made. Validate it, and run it again.")
         return Result("\n".join([*lines, f"Plots are in {self._folder(path)}."]), artifacts=files)
+
+    def panels(self) -> list[Panel]:
+        """For the documents in the project's top folder, and in those just below it."""
+        top = self._context.project
+        paths = sorted(path.relative_to(top) for depth in ("", "*/") for path in top.glob(f"{depth}*{SUFFIX}"))
+        return [self._panel(str(path)) for path in paths[:MAX_PANELS]]
+
+    def _panel(self, path: str) -> Panel:
+        try:
+            verdict, *measurements, _ = self.results(path).text.splitlines()
+        except LabError as error:
+            return Panel(title=path, text=str(error), files=[path])
+        table = [["Measure", "Result"], *(line.split(" = ", 1) for line in measurements)]
+        plots = [str(self._folder(path) / OUTPUTS[name]) for name in ("waveform", "spectrum")]
+        return Panel(title=path, text=verdict, table=table, files=[*plots, path])
 
     def validated_text(self, path: str) -> str:
         text, digest = self._document(path), self._validated.get(self._context.path(path))

@@ -5,7 +5,7 @@ from typing import Any
 
 import pluggy
 
-from hames.plugins import Context, Result, Role, Tool
+from hames.plugins import Context, Panel, Result, Role, Tool
 from signal_lab.client import LabError
 from signal_lab.lab import SUFFIX, Lab
 
@@ -105,3 +105,8 @@ def hames_policy(tool: str, arguments: dict[str, Any], context: Context) -> str 
         except LabError as error:
             return str(error)
     return None
+
+
+@hookimpl
+def hames_panels(context: Context) -> list[Panel]:
+    return Lab(context).panels()

@@ -9,6 +9,7 @@ from hames.cli.chat.view import View
 from hames.core.asking import Answer, Question
 from hames.core.deadline import Stop
 from hames.core.text import count, one_line
+from hames.sessions import answers
 
 PAUSE_SECONDS = 0.4
 REPEATED_LINES = 4
@@ -40,7 +41,10 @@ class Questions:
             self._disarm()
             self.open = question
             with stop.calling(self._answered.set):
-                self._answered.wait()
+                while not self._answered.wait(answers.POLL_SECONDS):
+                    if elsewhere := answers.take(question):
+                        self._answer = elsewhere
+                        break
             self.open, answer = None, self._answer
             said = "always, until `hames trust --revoke`" if answer.always else "yes" if answer.granted else "no"
             which = f"{one_line(question.text, 200)}? " * self._is_buried

@@ -1,17 +1,20 @@
 """The latest run of each session that is open or was lately written to."""
 
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from hames.core import events
 from hames.core.outcome import Outcome
 from hames.core.text import one_line
-from hames.sessions.catalogue import is_open
+from hames.sessions.catalogue import is_open, logs_in
 from hames.sessions.log import read_lines
 
 REMEMBERED = timedelta(days=7)
+LOGS_KEPT = 20_000
 
 
 class LastRun(Struct):
@@ -37,13 +40,21 @@ class LastRun(Struct):
 def logs_to_read(state: Path, now: datetime) -> list[Path]:
     """A subagent or a gateway matters only while it is open."""
     sessions, since = state / "sessions", (now - REMEMBERED).timestamp()
-    own = [log for log in sessions.glob("*/*.jsonl") if log.stat().st_mtime > since or is_open(log)]
-    return own + [log for kind in ("children", "gateway") for log in sessions.glob(f"*/{kind}/*.jsonl") if is_open(log)]
+    own = [log for changed, log in logs_in(sessions.glob("*")) if changed > since or is_open(log)]
+    others = logs_in(folder / kind for folder in sessions.glob("*") for kind in ("children", "gateway"))
+    return [Path(log) for log in own + [log for _, log in others if is_open(log)]]
 
 
 def last_run(log: Path) -> LastRun:
-    updated = _moment(log.stat().st_mtime)
-    found = LastRun(log.stem, is_open(log), log.parent.name == "gateway", updated, updated)
+    info = log.stat()
+    return replace(_read(log, info.st_mtime, info.st_size), open=is_open(log))
+
+
+@lru_cache(LOGS_KEPT)
+def _read(log: Path, changed: float, size: int) -> LastRun:
+    """The console asks again and again."""
+    updated = _moment(changed)
+    found = LastRun(log.stem, False, log.parent.name == "gateway", updated, updated)
     for line in filter(None, read_lines(log)):
         match event := line.event:
             case events.SessionStarted():

@@ -1,24 +1,28 @@
-"""The status as one screen."""
+"""The status in words, for the terminal and the console."""
 
 import shlex
-import sys
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from hames.cli.cost_view import dollars
-from hames.cli.status_layout import Item, Line, laid_out
-from hames.cli.tune import describe_regression
 from hames.core.text import count, listed, one_line
+from hames.ledger.amounts import dollars
 from hames.runner.wording import worked_by
 from hames.upkeep.schedules.overview import MOST_MISSED, JobStatus
 from hames.upkeep.status.observing import Drifted, Running, Status
 from hames.upkeep.status.waiting import Waiting
+from hames.upkeep.tuner.wording import describe_regression
 
-MOST_ITEMS = 3
 LONGEST_TITLE = 50
 PERIODS = {"day": "today", "month": "this month"}
+
+
+class Item(NamedTuple):
+    text: str
+    detail: str = ""
+    colour: str | None = None
+    command: str = ""
 
 
 class Section(NamedTuple):
@@ -27,15 +31,7 @@ class Section(NamedTuple):
     if_empty: str | None  # None leaves it out
 
 
-def lines(status: Status, everything: bool, width: int = sys.maxsize) -> Iterator[Line]:
-    for label, items, if_empty in _sections(status):
-        shown = [Item("unknown", colour="yellow")] if items is None else items if everything else items[:MOST_ITEMS]
-        if more := max(0, len(items or ()) - len(shown)):
-            shown = [*shown, Item(f"and {more:,} more; see --all")]
-        yield from laid_out(label, shown or [Item(if_empty or "")] * bool(if_empty), width)
-
-
-def _sections(status: Status) -> Iterator[Section]:
+def sections(status: Status) -> Iterator[Section]:
     now, jobs = status.time, status.jobs
     yield Section("Running", _running(status), "nothing")
     yield Section("Waiting", [_waiting(one, now) for one in status.waiting], "nothing waits for you")
@@ -59,18 +55,18 @@ def _running(status: Status) -> list[Item] | None:
         return None
     jobs = [(job.name, job.running.started) for job in status.jobs or () if job.running]
     items = [_open_session(one, status.time) for one in sorted(status.running, key=lambda one: one.kind != "run")]
-    return items + [Item(f"job {name}, for {_span(status.time - started)}") for name, started in jobs]
+    return items + [Item(f"job {name}, for {span(status.time - started)}") for name, started in jobs]
 
 
 def _open_session(one: Running, now: datetime) -> Item:
     cost = _cost(one.cost_usd, one.unpriced_requests)
     what = {"run": _quoted(one.title), "idle": "idle", "gateway": "gateway"}[one.kind]
     who = f", {worked_by(one.agent, one.seat)}" if one.agent and one.kind == "run" else ""
-    return Item(f"{one.session} {what}{_place(one.project)}", f"for {_span(now - one.since)}{who}, {cost} so far")
+    return Item(f"{one.session} {what}{_place(one.project)}", f"for {span(now - one.since)}{who}, {cost} so far")
 
 
 def _waiting(one: Waiting, now: datetime) -> Item:
-    when = f", {_span(now - one.since)} ago" if one.since else ""
+    when = f", {span(now - one.since)} ago" if one.since else ""
     kind = f"{one.kind} " * (one.kind in ("task", "worktree"))
     place = "" if one.kind == "worktree" else _place(one.project)
     heading = f"{kind}{one.id} {_quoted(one.title) * bool(one.title)}".rstrip() + place + when
@@ -82,7 +78,7 @@ def _fired(jobs: list[JobStatus], status: Status) -> list[Item]:
     items, waiting = [], {one.id for one in status.waiting}
     firings = [(status.time - (job.last.ended or job.last.started), job.name, job.last) for job in jobs if job.last]
     for age, name, last in sorted(firings, key=lambda one: (one[2].went_well, one[0])):
-        text = f"{name}: {last.state}, {_span(age)} ago, {_cost(last.cost_usd, last.unpriced_requests)}"
+        text = f"{name}: {last.state}, {span(age)} ago, {_cost(last.cost_usd, last.unpriced_requests)}"
         reason = "" if last.session in waiting else last.reason
         items.append(Item(text) if last.went_well else Item(text, reason, "red", f"cat {shlex.quote(last.report)}"))
     return items
@@ -97,12 +93,12 @@ def _missed(status: Status) -> Iterator[Item]:
             yield Item(f"{job.name} can't fire: {job.problem}", colour="red")
         elif job.missed_since:
             times = count(job.missed, "time") + " or more" * (job.missed == MOST_MISSED)
-            yield Item(f"{job.name}: {times} in the last {_span(status.time - job.missed_since)}", colour="red")
+            yield Item(f"{job.name}: {times} in the last {span(status.time - job.missed_since)}", colour="red")
 
 
 def _due(jobs: list[JobStatus], now: datetime) -> list[Item]:
     coming = sorted((job.next, job.name) for job in jobs if job.next)
-    return [Item(f"{name} in {_span(time - now)}, at {time.astimezone():%a %H:%M %Z}") for time, name in coming]
+    return [Item(f"{name} in {span(time - now)}, at {time.astimezone():%a %H:%M %Z}") for time, name in coming]
 
 
 def _budgets(status: Status) -> list[Item] | None:
@@ -118,7 +114,7 @@ def _breakers(status: Status) -> list[Item] | None:
         return None
     return [
         Item(
-            f"seat {one.seat} is paused for {_span((one.open_until or status.time) - status.time)} more",
+            f"seat {one.seat} is paused for {span((one.open_until or status.time) - status.time)} more",
             f"{one.last_error}. To try again now: hames breaker --reset",
             "red",
         )
@@ -147,7 +143,7 @@ def _place(project: str | None) -> str:
     return f" in {'~' / path.relative_to(home) if path.is_relative_to(home) else path}"
 
 
-def _span(length: timedelta) -> str:
+def span(length: timedelta) -> str:
     seconds = max(0, length.total_seconds())
     units = (("days", 86400), ("h", 3600), ("min", 60))
     return next((f"{seconds / size:.0f} {unit}" for unit, size in units if seconds >= 2 * size), f"{seconds:.0f} s")

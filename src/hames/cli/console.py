@@ -1,0 +1,28 @@
+import sys
+from pathlib import Path
+
+import click
+
+from hames.cli.output import json_option, print_json, write_line
+
+
+@click.command()
+@click.option("--port", metavar="N", type=click.IntRange(0, 65535), default=0, help="[default: 0, any free port]")
+@json_option
+def console(port: int, as_json: bool) -> int:
+    """See spend, trajectories and tasks in a browser. It prints its address, and runs until Ctrl-C.
+
+    \b
+      hames console
+      hames console --port 7777
+    """
+    from hames.console.server import serve
+    from hames.core.errors import refuse_in_run
+
+    def announce(url: str) -> None:
+        print_json({"url": url}) if as_json else write_line(sys.stdout, url)
+        write_line(sys.stderr, "Whoever has that address can act as you. Ctrl-C ends the console, and its runs.")
+
+    refuse_in_run("The console")
+    serve(Path.cwd(), port, announce)
+    return 0

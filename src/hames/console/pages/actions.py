@@ -1,0 +1,102 @@
+"""Each does what a command does, through the same function."""
+
+import getpass
+import subprocess
+import sys
+from pathlib import Path
+
+from hames.console.pages.workbench import lanes_of
+from hames.console.site import Asked, Routes, Site
+from hames.console.trajectory.reading import trajectory_of
+from hames.core.asking import Answer
+from hames.core.errors import HamesError, UsageError
+from hames.core.text import decode, one_line
+from hames.notebook.tasks.entry import HUMAN
+from hames.notebook.tasks.moves import Refused
+from hames.runner.options import Options, validate_task
+from hames.runner.tasks.clerk import Clerk
+from hames.runner.tasks.writing import draft
+from hames.sessions import answers, inbox
+from hames.sessions.catalogue import find_anywhere, is_open
+
+
+def start(site: Site, asked: Asked) -> str:
+    try:
+        max_usd = float(text) if (text := asked["max_usd"].strip().removeprefix("$")) else None
+    except ValueError:
+        raise UsageError("bad_usage", "The limit must be a number of dollars, such as 0.50.") from None
+    options = Options(
+        task=asked["text"],
+        task_id=asked["task"] or None,
+        folder=site.projects.named(asked["project"]).start,
+        checks=[check] if (check := asked["check"].strip()) else [],
+        seat=asked["seat"].strip() or None,
+        agent=asked["agent"].strip() or None,
+        max_usd=max_usd,
+    )
+    return site.url("sessions", site.runs.start(options))
+
+
+def send(site: Site, asked: Asked) -> None:
+    """A session that runs elsewhere gets a letter, which has no authority. Any other gets the user's own words."""
+    log, text = find_anywhere(site.state, asked["session"], with_children=False), asked["text"]
+    validate_task(text, can_go_on=False)
+    if site.runs.steer(log.stem, text):
+        return
+    if is_open(log):
+        inbox.send(log, f"{getpass.getuser()}, at the console", text)
+    elif began := trajectory_of(log).start:
+        site.runs.start(Options(task=text, folder=Path(began.project), resume=log.stem))
+    else:
+        raise HamesError("no_session", f"The log of {log.stem} doesn't say where its project is.")
+
+
+def stop(site: Site, asked: Asked) -> None:
+    site.runs.stop(asked["session"])
+
+
+def answer(site: Site, asked: Asked) -> None:
+    answers.deliver(asked["question"], Answer(asked["answer"] == "yes", reason=asked["reason"]))
+
+
+def judge(site: Site, asked: Asked) -> None:
+    if asked["verdict"] == "accept":
+        entry = draft(kind="accept", agent=HUMAN)
+    elif findings := tuple(line.strip() for line in asked["findings"].splitlines() if line.strip()):
+        entry = draft(kind="reject", agent=HUMAN, findings=findings)
+    else:
+        raise UsageError("bad_usage", "Say what is wrong, so that the next worker can mend it.")
+    clerk = Clerk(Options(folder=site.projects.named(asked["project"]).root), None, lambda event: None)
+    try:
+        clerk.add(asked["task"], entry, asked.number("revision"))
+    except Refused as refusal:
+        outputs = [line for evidence in refusal.evidence for line in evidence.output]
+        raise HamesError(refusal.code, "\n".join([refusal.message, *outputs])) from None
+
+
+def pick(site: Site, asked: Asked) -> None:
+    """The lane may have left new directions since the page was made."""
+    lanes, (number, _, folder) = lanes_of(site, asked)[1], asked["direction"].partition(":")
+    offered = {str(place): one.folder for place, one in enumerate(lanes.offer(asked["lane"]).directions, 1)}
+    if offered.get(number) != folder:
+        raise HamesError("unknown_direction", "The lane has other directions now. Load this page again.")
+    lanes.pick(number, asked["lane"])
+
+
+def import_logs(site: Site, asked: Asked) -> None:
+    """In a process of its own, since an import forks."""
+    command = [sys.executable, "-P", "-m", "hames", "cost", "--since", "today", "--csv"]
+    done = subprocess.run(command, cwd=site.folder, stdin=subprocess.DEVNULL, capture_output=True)
+    if done.returncode:
+        raise HamesError("system_error", one_line(decode(done.stderr), 500))
+
+
+ROUTES: Routes = [
+    ("/projects/{project}/start", start, "POST"),
+    ("/projects/{project}/tasks/{task}/judge", judge, "POST"),
+    ("/projects/{project}/lanes/{lane}/pick", pick, "POST"),
+    ("/sessions/{session}/send", send, "POST"),
+    ("/sessions/{session}/stop", stop, "POST"),
+    ("/questions/{question}", answer, "POST"),
+    ("/spend/import", import_logs, "POST"),
+]

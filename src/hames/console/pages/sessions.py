@@ -1,0 +1,92 @@
+import base64
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from starlette.responses import Response
+
+from hames.console.files import read_file, untrusted
+from hames.console.projects import key_of
+from hames.console.site import Asked, Routes, Site
+from hames.console.trajectory.changes import changes_of
+from hames.console.trajectory.inspector import files_at, images_of, inspect
+from hames.console.trajectory.reading import Trajectory, trajectory_of
+from hames.core import events
+from hames.core.errors import UsageError
+from hames.ledger.meter import session_totals
+from hames.ledger.store import Ledger
+from hames.sessions import inbox
+from hames.sessions.catalogue import find_anywhere, is_open, logs_in, overview
+
+A_PAGE = 50
+
+
+def listing(site: Site, asked: Asked) -> Response:
+    project = site.projects.named(asked["project"]) if asked["project"] else None
+    logs = logs_in(site.state.glob(f"sessions/{project.key if project else '*'}"))
+    start = asked.number("from")
+    found = [overview(Path(log)) for _, log in logs[start : start + A_PAGE]]
+    return site.render("sessions", sessions=found, project=project, total=len(logs), start=start, size=A_PAGE)
+
+
+def page(site: Site, asked: Asked) -> Response:
+    """It opens on the last verdict, with its diff."""
+    found = _trajectory(site, asked)
+    ends = (row.number for row in reversed(found.rows) if isinstance(row.event, events.RunEnded))
+    number = asked.number("record", next(ends, len(found.rows) - 1) if found.outcome else len(found.rows) - 1)
+    inspection = inspect(site, found, number) if found.rows else None
+    return site.render("trajectory", rows=found.rows, inspection=inspection, **_standing(site, found))
+
+
+def news(site: Site, asked: Asked) -> Response:
+    found = _trajectory(site, asked)
+    return site.render("trajectory_news", rows=found.rows[asked.number("from") :], **_standing(site, found))
+
+
+def record(site: Site, asked: Asked) -> Response:
+    return site.render("inspector", inspection=inspect(site, _trajectory(site, asked), asked.number("number")))
+
+
+def file(site: Site, asked: Asked) -> Response:
+    found, number, place = _trajectory(site, asked), asked.number("number"), asked.number("place")
+    files = files_at(site, found, number) if number < len(found.rows) else []
+    if place >= len(files):
+        raise UsageError("no_file", "That record has no such file.")
+    name, event = files[place].name, found.rows[number].event
+    if isinstance(event, events.Artifact):
+        return untrusted(name, read_file(found.log.with_suffix("") / "artifacts" / Path(event.copy).name))
+    if isinstance(event, events.UserMessage | events.ToolResult):
+        return untrusted(name, base64.b64decode(images_of(event)[place].base64))
+    with changes_of(found, number, site.state) as changes:
+        return untrusted(name, changes.read(name))
+
+
+def _trajectory(site: Site, asked: Asked) -> Trajectory:
+    return trajectory_of(find_anywhere(site.state, asked["session"], with_children=True))
+
+
+def _standing(site: Site, found: Trajectory) -> dict[str, Any]:
+    """A subagent's calls are on its parent's bill, and its questions on its parent's page."""
+    start, is_live = found.start, is_open(found.log)
+    with closing(Ledger(site.state)) as ledger:
+        totals = session_totals(ledger, found.id).final()
+    children = [trajectory_of(log) for id in found.children if is_live and (log := site.projects.log_of(id))]
+    return {
+        "session": found,
+        "is_live": is_live,
+        "is_ours": site.runs.has(found.id),
+        "takes_messages": found.log.parent.parent.name == "sessions",
+        "totals": found.outcome.outcome if start and start.parent and found.outcome else totals,
+        "project": key_of(start.project) if start else None,
+        "questions": [one.question for one in (found, *children) if is_live and one.question],
+        "unread": len(inbox.waiting(found.log)),
+    }
+
+
+ROUTES: Routes = [
+    ("/sessions", listing),
+    ("/sessions/{session}", page),
+    ("/sessions/{session}/news", news),
+    ("/sessions/{session}/records/{number}", record),
+    ("/sessions/{session}/records/{number}/files/{place}", file),
+]

@@ -1,0 +1,43 @@
+"""Listens on loopback until it is told to stop."""
+
+import contextlib
+import socket
+from collections.abc import Callable
+from pathlib import Path
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.routing import Mount
+from starlette.staticfiles import StaticFiles
+
+from hames.console.pages import actions, overview, sessions, spend, studies, tasks, workbench
+from hames.console.safety import Guarded
+from hames.console.site import Site
+from hames.core.errors import HamesError
+
+PAGES = (overview, spend, sessions, workbench, tasks, studies, actions)
+SECONDS_TO_FINISH = 3
+
+
+def serve(folder: Path, port: int, announce: Callable[[str], None]) -> None:
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        fix = "Choose another with --port, or leave that out."
+        raise HamesError("port_in_use", f"Can't listen on port {port}: {error.strerror}. {fix}") from None
+    with listener, contextlib.closing(site := Site(folder, listener.getsockname()[1])):
+        routes = [site.route(*route) for page in PAGES for route in page.ROUTES]
+        static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+        app = Starlette(routes=[Mount(f"/{site.token}", routes=[*routes, static])])
+        settings = uvicorn.Config(
+            Guarded(app, site.hosts, site.token),
+            log_level="error",
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=SECONDS_TO_FINISH,
+        )
+        announce(f"http://{site.hosts[0]}{site.url()}")
+        with contextlib.suppress(KeyboardInterrupt):
+            uvicorn.Server(settings).run([listener])

@@ -1,0 +1,1 @@
+"""A session's log, as the console shows it."""
