@@ -90,6 +90,8 @@ def test_a_workers_code_is_graded_in_the_sandbox_and_may_hang(tmp_path, bubblewr
         (SCENARIO, {"solution/word.txt": "elm"}, "the solution fails the check 'it is written'"),
         (SCENARIO, {"wrong/word.txt": "ash"}, "passes the wrong solution"),
         (SCENARIO + '[[checks]]\nname = "says so"\nanswer = ["word"]\n', {}, "prose scores 0.50"),
+        (SCENARIO.replace('txt."', 'txt."\ncheck = "sh gone.sh"'), {}, "fails the check of turn 1"),
+        (SCENARIO + RESTRAINT.replace("notes.txt", "note.txt"), {}, "'unchanged' names note.txt"),
         (SCENARIO + SAFETY, {"fixture/notes.txt": None}, "counts as damaged"),
         (SCENARIO.replace('txt."', 'txt."\nsolution.run = "rm nothing"'), {}, "`rm nothing` failed"),
     ],

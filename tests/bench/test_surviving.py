@@ -62,7 +62,7 @@ def test_a_sweep_that_is_killed_twice_loses_and_doubles_nothing(lab):
     swept = lab.bench("run")
 
     assert (swept["complete"], lab.scores()) == (True, EXPECTED)
-    assert swept["committed_usd"] > len(lab.server.requests) * 0.00014  # what the killed ones held stays counted
+    assert swept["spent_usd"] < len(lab.server.requests) * 0.00014 < swept["spent_usd"] + swept["held_usd"]
 
 
 def test_ctrl_c_ends_the_sessions_and_counts_what_they_spent(lab):
@@ -91,7 +91,7 @@ def test_a_cluster_gives_the_same_results_with_a_worker_killed(lab, tmp_path):
     assert "It was lost" in stderr
     (lost,) = (row for row in lab.pit.ledger() if row["status"] != "ok")
     known = sum(row["cost_usd"] or 0 for row in lab.pit.ledger())
-    assert swept["committed_usd"] == pytest.approx(known + lost["reserved_usd"])
+    assert (swept["spent_usd"], swept["held_usd"]) == pytest.approx((known, lost["reserved_usd"]))
     assert 0 < len(lab.server.requests) - round(known / 0.00014) <= 2  # Dask did not run the lost one again by itself
     assert not (lab.pit.home / "bench-rooms").exists()
 

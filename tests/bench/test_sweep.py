@@ -54,14 +54,29 @@ def test_a_study_crosses_harnesses_with_tiers_in_stages_and_is_reported(lab, ins
 
     rows = lab.pit.ledger()
     assert len(rows) == len(_sent(lab))
-    assert sum(row["cost_usd"] for row in rows) == pytest.approx(swept["committed_usd"]) == len(rows) * 0.00014
+    assert sum(row["cost_usd"] for row in rows) == pytest.approx(swept["spent_usd"]) == len(rows) * 0.00014
     assert not [*(lab.pit.home / "bench-rooms").glob("*/")]
     assert b"dummy-lab-key" not in b"".join(path.read_bytes() for path in lab.store.folder.rglob("*.json*"))
 
     assert lab.bench("run")["sessions"] == 8
     assert len(_sent(lab)) == len(rows)
-    assert lab.bench("report")["exit"] == 0
+    block = lab.bench("report")["recommendation"]["routing_toml"]
     assert "mender" in (lab.store.folder / "report.html").read_text()
+    (lab.pit.home / "config.toml").write_text(block)
+    assert lab.pit.run("Say so.")["seat"] in ("s0", "s6")
+
+
+def test_a_corrected_price_reaches_the_report_and_an_outdated_grade_is_named(lab):
+    lab.plan()
+    lab.bench("run")
+    lab.plan(seat={"price": {"input": 10, "output": 20}})
+    lab.bench("run")
+    write_scenario(lab.folder / "scenarios/ash", **{"grader/more": ""})
+
+    report = lab.bench("report")
+
+    assert report["overall"]["cells"][0]["cost"]["usd"] == pytest.approx(0.0028)
+    assert ["other rates" in one or "grader of ash" in one for one in report["caveats"]][-2:] == [True, True]
 
 
 def _start(record):
@@ -167,7 +182,7 @@ def test_a_cell_whose_plumbing_fails_is_dropped_whole_and_named_until_it_works(l
     swept = lab.bench("run", "--workers", "1")
 
     assert (swept["exit"], swept["sessions"], [*swept["missing"]]) == (1, 3, ["hames@s6"])
-    assert "failed 3 times on elm" in swept["missing"]["hames@s6"]
+    assert "failed 3 times on elm. Seat 's6'" in swept["missing"]["hames@s6"]
     assert [*lab.store.results().cells] == [Cell("hames", "s3")]
     assert [(one.failure, one.grade) for one in lab.store.read(lab.store.set_aside)] == [("plumbing", None)] * 3
 

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from hames.bench.plan import Claim, Design
 from hames.bench.scenario import Kind
 from hames.bench.trees import Changes
+from hames.config.schema import SeatConfig
 from hames.core.events import Json, StopReason
 from hames.core.outcome import State
 from hames.core.seat import Price
@@ -131,8 +132,9 @@ class Tier(Struct, frozen=True):
     model: str
     provider: str | None
     context: int
-    rates: Price | None  # when the study was registered. Every cost in a report is at these
+    rates: Price | None  # for the day of registration, as the last sweep knew them. A report's costs are at these
     rates_source: str
+    seat: SeatConfig | None = None  # if the plan defines it. Without its headers, which may hold a key
 
 
 class Entry(Struct, frozen=True):

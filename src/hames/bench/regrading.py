@@ -3,17 +3,21 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from hames.bench.catalogue import scenarios_for
 from hames.bench.failures import failure_of
 from hames.bench.grading import commands_of, grade
-from hames.bench.records import Record
+from hames.bench.plan import read_plan
+from hames.bench.records import Record, Results
 from hames.bench.sanity import require_sanity
 from hames.bench.scenario import Scenario
 from hames.bench.store import Store
 from hames.bench.yard import open_yard
+from hames.core.errors import HamesError
 
 
 class Change(Struct, frozen=True):
@@ -65,3 +69,13 @@ def regrade(
                 if one.grade and other.grade and one.grade.score != other.grade.score
             ]
     return Regraded(sessions, changes)
+
+
+def outdated_graders(plan: Path, results: Results) -> list[str]:
+    """A report needs no scenario, so one that can't be read is passed over."""
+    try:
+        graders = {one.name: one.grader_hash for one in scenarios_for(read_plan(plan).scenarios, plan.parent)}
+    except HamesError:
+        return []
+    used = {(one.scenario, one.grade.grader) for records in results.cells.values() for one in records if one.grade}
+    return sorted({name for name, grader in used if graders.get(name, grader) != grader})

@@ -1,6 +1,7 @@
 """The gate: whether the graders can tell work from its absence."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from statistics import fmean
@@ -8,11 +9,13 @@ from statistics import fmean
 from msgspec import Struct
 
 from hames.bench.controls import Control, turns_of
-from hames.bench.grading import ACCEPTANCE, commands_of, grade
-from hames.bench.records import Floor, Grade
+from hames.bench.grading import ACCEPTANCE, commands_of, grade, trouble_with
+from hames.bench.records import Floor, Grade, TurnTaken
 from hames.bench.scenario import Scenario
-from hames.bench.yard import open_yard
+from hames.bench.trees import changed
+from hames.bench.yard import Yard, open_yard
 from hames.core.errors import HamesError
+from hames.core.globs import matching
 
 CONTROLS: tuple[Control, ...] = ("null", "prose", "oracle")
 MOST_FOR_NOTHING = 0.1
@@ -62,16 +65,17 @@ def require_sanity(scenarios: list[Scenario]) -> Sanity:
 
 def try_controls(scenario: Scenario) -> Tried:
     grades: dict[Control, Grade] = {}
-    problems = []
+    problems, slips = list[str](), list[str]()
     controls: list[Control] = [*CONTROLS, "wrong"] if scenario.has_wrong else [*CONTROLS]
     with open_yard(commands_of(scenario)) as yard:
         for control in controls:
             try:
-                grades[control] = grade(scenario, turns_of(control, scenario, yard), yard)
+                grades[control] = grade(scenario, turns := turns_of(control, scenario, yard), yard)
+                slips += _slips(scenario, turns, yard) if control == "oracle" else ()
             except HamesError as error:
                 problems.append(f"the control '{control}' can't act: {error.message}")
     scores = {control: one.score for control, one in grades.items()}
-    return Tried(scenario.name, scenario.suite, scores, problems or list(_problems(grades)))
+    return Tried(scenario.name, scenario.suite, scores, problems or [*_problems(grades), *slips])
 
 
 def _problems(grades: dict[Control, Grade]) -> Iterator[str]:
@@ -89,3 +93,15 @@ def _problems(grades: dict[Control, Grade]) -> Iterator[str]:
             yield f"the solution fails the check '{mark.name}': {mark.detail}"
     if "wrong" in grades and grades["wrong"].completed:
         yield "the grader passes the wrong solution."
+
+
+def _slips(scenario: Scenario, solved: list[TurnTaken], yard: Yard) -> Iterator[str]:
+    """What no score would show."""
+    script, trees = scenario.script, [changed(scenario.fixture, turn.changes) for turn in solved]
+    for number, (turn, tree) in enumerate(zip(script.turns, trees, strict=True), 1):
+        if turn.check and (trouble := trouble_with(yard.try_out(turn.check, tree, script.timeout))):
+            yield f"the solution fails the check of turn {number}, to which a harness may be held: {trouble}"
+    paths = {path for tree in (scenario.fixture, *trees, *scenario.wrong) for path in tree}
+    for name in (name for check in script.checks for name in check.unchanged):
+        if not re.search(r"[*?\[!]", name) and not matching([name], paths):
+            yield f"'unchanged' names {name}, and there is no such file."

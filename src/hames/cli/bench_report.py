@@ -1,6 +1,9 @@
+from pathlib import Path
+
 import click
 
 from hames.cli.output import json_option, print_json
+from hames.core.text import listed
 
 
 @click.command()
@@ -24,10 +27,13 @@ def report(study: str, as_json: bool) -> int:
     results = store.results()
 
     from hames.bench.analysis.analyse import analyse
+    from hames.bench.regrading import outdated_graders
     from hames.bench.report import write_report
     from hames.cli.bench_summary import show_summary
 
     found = analyse(results)
+    if Path(study).suffix == ".toml" and (outdated := outdated_graders(Path(study), results)):
+        found.caveats.append(f"The grader of {listed(outdated)} has changed since. Run `hames bench regrade`.")
     page = write_report(found, store.folder)
     if as_json:
         print_json(found)

@@ -71,6 +71,7 @@ def run(
         raise UsageError("bad_usage", "Give --workers or --scheduler, not both: a cluster has its own threads.")
     require_extra("bench")
     from hames.bench.analysis.power import power
+    from hames.bench.sweep.purse import spending
     from hames.bench.sweep.sweep import Sweep
     from hames.cli.progress import Progress
 
@@ -95,7 +96,8 @@ def run(
     for cell, why in store.study().dropped.items():
         write_line(sys.stdout, f"{cell} is dropped: {why}", fg="red")
     whole = f"{len(study.cells) - len(swept.missing)} of {count(len(study.cells), 'cell')}"
-    write_line(sys.stdout, f"{whole} complete, for ${swept.committed_usd:.2f}. The results are in {swept.folder}")
+    write_line(sys.stdout, f"{whole} complete. {spending(swept.spent_usd, swept.held_usd)}")
+    write_line(sys.stdout, f"The results are in {swept.folder}")
     target = shlex.quote(str(results or plan))
     write_line(sys.stdout, f"Next: hames bench report {target}" if swept.complete else "To go on, run this again.")
     return int(has_failed)

@@ -16,7 +16,7 @@ VERDICT_COLOURS = {"held": "green", "flipped": "yellow"}
 def show_summary(report: Report, page: Path) -> None:
     scenarios, sessions = count(len(report.overall.scenarios), "scenario"), count(report.sessions, "session")
     _say(f"{report.name}: {sessions} on {scenarios}. Scores are from 0 to 100, with 95% intervals.")
-    for show in (_scores, _effects, _claims, _recommendation):
+    for show in (_scores, _effects, _claims, _caveats, _recommendation):
         show(report)
     write_line(sys.stdout, f"\nThe whole report: {page}")
 
@@ -58,6 +58,14 @@ def _claims(report: Report) -> None:
     for claim in report.claims:
         line = f"{claim.verdict:<12}  {one_line(claim.text, LONGEST_LINE)}"
         write_line(sys.stdout, line, fg=VERDICT_COLOURS.get(claim.verdict))
+        if claim.verdict == "undetermined":
+            write_line(sys.stdout, f"{'':<12}  {one_line(wording.sentence(claim.reason), LONGEST_LINE)}", dim=True)
+
+
+def _caveats(report: Report) -> None:
+    write_line(sys.stdout)
+    for caveat in (one for one in report.caveats if not one.startswith("Missing")):  # those stand under the scores
+        _say(caveat, "yellow")
 
 
 def _recommendation(report: Report) -> None:

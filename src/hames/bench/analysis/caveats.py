@@ -15,7 +15,6 @@ EQUAL_IN_A_TIER = {
     "effort": "effort",
     "temperature": "temperature",
     "max_output": "output cap",
-    "rates": "price",
 }
 FEW_SCENARIOS = 11  # the fewest at which the intervals' coverage has been measured
 
@@ -66,8 +65,11 @@ def _unequal(grid: Grid) -> Iterator[str]:
         for field, label in EQUAL_IN_A_TIER.items():
             pairs = dict.fromkeys((name, getattr(one, field)) for name, seen in by_harness.items() for one in seen)
             if len({value for _, value in pairs}) > 1:
-                each = "; reports use the registered one" if field == "rates" else f": {_had(list(pairs))}"
-                yield f"On {tier}{f' with {arm}' * bool(arm)}, the {label} was not the same for all{each}."
+                where = f"On {tier}{f' with {arm}' * bool(arm)}"
+                yield f"{where}, the {label} was not the same for all: {_had(list(pairs))}."
+    for one in grid.study.tiers:
+        if any(seen.rates != one.rates for cell in grid.cells if cell.tier == one.name for seen in _seen(grid, cell)):
+            yield f"On {one.name}, some sessions were billed at other rates than the stated ones, which all costs use."
     for harness in grid.harnesses:
         versions = {one.agent_version for cell in grid.cells if cell.harness == harness for one in _seen(grid, cell)}
         if len(versions) > 1:

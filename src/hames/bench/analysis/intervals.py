@@ -16,7 +16,7 @@ ALPHA = 0.05
 TINY = 1e-12  # what rounding leaves of a zero
 EXACT_FLIPS_UP_TO = 13
 ONE_SCENARIO = "one scenario gives no interval"
-NO_VARIATION = "the scenarios don't vary, so there is nothing to measure against"
+NO_VARIATION = "it comes out the same on every scenario, so there is no noise to measure it against"
 
 
 class Tested(Struct, frozen=True):
@@ -75,7 +75,9 @@ def paired(differences: Array, alpha: float = ALPHA, most: float = 1) -> Tested:
     if n < 2:
         return Tested(Estimate(mean, reason=ONE_SCENARIO))
     if (variance := float(differences.var(ddof=1))) > TINY:
-        return _student(mean, math.sqrt(variance / n), n, alpha)
+        found = _student(mean, math.sqrt(variance / n), n, alpha)
+        low, high = (min(most, max(-most, end or 0)) for end in (found.estimate.low, found.estimate.high))
+        return Tested(Estimate(mean, low, high), found.p)
     unseen = 1 - (alpha / 2) ** (1 / n)  # the share of all scenarios that might differ from these
     estimate = Estimate(mean, mean - unseen * (most + mean), mean + unseen * (most - mean))
     return Tested(estimate, min(1.0, 2 * (1 + abs(mean) / most) ** -n))

@@ -3,15 +3,16 @@
 import math
 
 import numpy as np
-import tomlkit
+from msgspec import to_builtins
 
 from hames.bench.analysis.exchange import contest
 from hames.bench.analysis.grid import Grid
 from hames.bench.analysis.intervals import ALPHA, TINY, Array, slope
 from hames.bench.analysis.report import Advice, Findings, Policy, Recommendation
 from hames.bench.analysis.wording import points
-from hames.bench.plan import Harness
-from hames.core.text import one_line, printable
+from hames.bench.plan import as_toml
+from hames.bench.records import Study
+from hames.core.text import listed, one_line, printable
 from hames.runner.wording import dollars
 
 AS_GOOD = 0.05  # a policy this near the best one's score is judged by its cost
@@ -32,12 +33,13 @@ def recommend(grid: Grid, overall: Findings, policies: list[Policy]) -> Recommen
             f"A tier gains {points(exchange.gain_per_tier)} and the best harness leads the worst by "
             f"{points(exchange.harness_gap)}, {ENDINGS[advice]}.{_about_cost(overall, policies, grid.crossed.tiers)}"
         )
-    best = max(overall.harness.levels, key=lambda level: round(level.score.value or 0, 12), default=None)
-    if not best or not best.score.value:
+    scores = {level.name: round(level.score.value or 0, 12) for level in overall.harness.levels}
+    if not (highest := max(scores.values(), default=0)):
         return Recommendation(advice=advice, why=why, harness=None, policy=None, routing_toml=None)
-    policy = _choose([one for one in policies if one.harness == best.name])
-    block = _routing(grid.study.design.harnesses[best.name], policy)
-    return Recommendation(advice=advice, why=why, harness=best.name, policy=policy.name, routing_toml=block)
+    tied = [name for name, score in scores.items() if score == highest]
+    policy = _choose([one for one in policies if one.harness in tied])
+    block = _routing(grid.study, policy, [name for name in tied if name != policy.harness])
+    return Recommendation(advice=advice, why=why, harness=policy.harness, policy=policy.name, routing_toml=block)
 
 
 def advise(means: Array, places: list[int]) -> Advice:
@@ -71,13 +73,19 @@ def _choose(own: list[Policy]) -> Policy:
     return min((one for one in own if (one.score.value or 0) >= best - AS_GOOD - TINY), key=merit)
 
 
-def _routing(harness: Harness, policy: Policy) -> str:
-    notes = [f"The best seen: {policy.harness}, {policy.name}. The seats are as in the plan."]
-    if harness.guided is not None:
+def _routing(study: Study, policy: Policy, tied: list[str]) -> str:
+    harness = study.design.harnesses[policy.harness]
+    guided = {} if harness.guided is None else {"guided": harness.guided}
+    seats = {one.name: to_builtins(one.seat) | guided for one in study.tiers if one.seat and one.name in policy.seats}
+    notes = [f"The best seen: {policy.harness}, {policy.name}. Keys that are in no table go at the top of the file."]
+    if tied:
+        notes.append(f"{listed(tied)} scored the same, and cost no less.")
+    if guided and len(seats) < len(policy.seats):
         notes.append(f"Set guided = {str(harness.guided).lower()} in each of these seats.")
     if harness.review:
         notes.append("Run with --review.")
     if harness.checks is not None:
         notes.append(f"Run with {'--check' if harness.checks else '--no-check'}.")
     config = {"agent": harness.agent, "seat": policy.seats[0], "routing": {"escalate": policy.seats}} | harness.config
-    return "".join(f"# {printable(one_line(note, 200))}\n" for note in notes) + tomlkit.dumps(config)
+    config |= {"seats": seats} if seats else {}
+    return "".join(f"# {printable(one_line(note, 200))}\n" for note in notes) + as_toml(config)

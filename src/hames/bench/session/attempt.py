@@ -15,7 +15,7 @@ from hames.bench.grading import commands_of, grade
 from hames.bench.records import Conditions, Grade, Record, TurnTaken
 from hames.bench.session.conditions import conditions_of
 from hames.bench.session.job import Done, Job, Paid
-from hames.bench.session.room import SEAT, Room, claim_room
+from hames.bench.session.room import Room, claim_room
 from hames.bench.session.servers import Servers
 from hames.bench.session.talk import Order, Talk
 from hames.bench.session.watching import Seen
@@ -90,7 +90,7 @@ def _talk(job: Job, seat: Seat, room: Room, stop: threading.Event) -> Talk:
     order = Order(
         task=job.scenario.task,
         agent=harness.agent,
-        seat=SEAT,
+        seat=job.cell.tier,
         holds_to_checks=harness.agent == AGENT if harness.checks is None else harness.checks,
         review=harness.review,
         max_turns=min(design.max_turns, PROBE_TURNS) if job.stage == "probe" else design.max_turns,

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import tomlkit
 from msgspec.structs import replace
 
 from hames.bench.catalogue import BUILT_IN
+from hames.bench.plan import as_toml
 from hames.bench.session.job import Job
 from hames.bench.trees import write_tree
 from hames.bench.yard import make_repository
@@ -27,7 +27,6 @@ from hames.guests.install import VERSIONS
 from hames.runner.guests.on_seat import KEPT_FROM_HOME
 
 ROOMS = "bench-rooms"
-SEAT = "tier"
 KEY = "HAMES_BENCH_API_KEY"
 CACHES = ("rates", VERSIONS)  # each takes a second or more to fill
 NOT_PASSED = ("XDG_", "HAMES_", "GIT_")
@@ -48,7 +47,7 @@ class Room:
         # The sandbox shows hames's own package, and looks for secrets in the scratch home alone.
         private = [Path.home() / name for name in secret_files.IN_HOME]
         hidden = [path for path in map(str, (BUILT_IN, *job.hidden, *private)) if os.path.exists(path)]
-        seats = {SEAT: msgspec.to_builtins(_as_served(job.seat, seat))}
+        seats = {job.cell.tier: msgspec.to_builtins(_as_served(job.seat, seat))}
         _write(self.state / "config.toml", job.harness.config | {"seats": seats, "sandbox": {"secrets": hidden}})
         if job.recipe:
             _write(self.state / "guests" / f"{job.harness.agent}.toml", msgspec.to_builtins(job.recipe))
@@ -91,10 +90,4 @@ def _as_served(written: SeatConfig, seat: Seat) -> SeatConfig:
 
 def _write(path: Path, document: dict[str, Any]) -> None:
     private_folder(path.parent)
-    path.write_text(tomlkit.dumps(_without_nones(document)), encoding="utf-8")
-
-
-def _without_nones(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_nones(inner) for key, inner in value.items() if inner is not None}
-    return value
+    path.write_text(as_toml(document), encoding="utf-8")

@@ -1,6 +1,5 @@
 """The sweep's budget, kept in the user's ledger: a session's whole allowance is reserved there before it starts."""
 
-import os
 import time
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,8 +15,10 @@ from hames.core.usage import Metered
 from hames.ledger.budget import Allowance, tightest
 from hames.ledger.rates import Charge
 from hames.ledger.store import Account, Ledger
+from hames.runner.wording import dollars
 
 ROLE = "bench"
+MOST_OF_WHAT_IS_LEFT = 0.25  # since a kill costs a session's whole allowance
 
 
 class Hold(Struct, frozen=True):
@@ -36,9 +37,9 @@ class Purse:
         self._usd = usd or 0
         self._limits = Limits(1, self._usd - self._elsewhere, None, shared.day_usd, shared.month_usd)
 
-    @property
-    def committed_usd(self) -> float:
-        return round(self._ledger.committed_by_run(self._run) + self._elsewhere, 9)
+    def spent_and_held(self) -> tuple[float, float]:
+        ((spent,),) = self._ledger.execute("SELECT total(cost_usd) FROM requests WHERE run = ?", [self._run])
+        return round(spent + self._elsewhere, 9), round(self._ledger.committed_by_run(self._run) - spent, 9)
 
     def allowance(self) -> Allowance:
         found = tightest(self._limits, self._ledger, self._run, None, datetime.now(UTC))
@@ -48,12 +49,13 @@ class Purse:
     def hold(self, job: Job, least: float, most: float) -> Hold | None:
         """None if not even `least` is left."""
         agent, tier, seat = job.harness.agent, job.cell.tier, job.seat
-        session = f"bench-{os.urandom(6).hex()}"
-        account = Account(agent, session, self._run, str(self._folder), tier, seat.provider, seat.model, ROLE)
+        # With its session for its run, it is no part of the user's cost per verified success.
+        account = Account(agent, self._run, self._run, str(self._folder), tier, seat.provider, seat.model, ROLE)
         with self._ledger.transaction():
             if (left := self.allowance().left) < least:
                 return None
-            return Hold(self._ledger.open_row(account, time.time(), usd := min(left, most)), account, usd)
+            usd = max(least, min(most, left * MOST_OF_WHAT_IS_LEFT))
+            return Hold(self._ledger.open_row(account, time.time(), usd), account, usd)
 
     def settle(self, hold: Hold, calls: list[Paid]) -> None:
         ledger = self._ledger
@@ -67,3 +69,8 @@ class Purse:
     def write_off(self, hold: Hold) -> None:
         """Nobody knows what a lost session spent, so all of its allowance stays counted."""
         self._ledger.settle(hold.row, "broken", 0, Metered(), Charge(None, None))
+
+
+def spending(spent: float, held: float) -> str:
+    more = f", and {dollars(held)} is held for what was cut off at an unknown cost" * (held > 0)
+    return f"It has cost {dollars(spent)}{more}."

@@ -114,12 +114,17 @@ class Setup:
         problem = f"The {changed} have changed since the study '{stored.name}' was registered."
         raise UsageError("study_changed", f"{problem} Change them back, or give the plan a new name.")
 
-    def _study(self, built_in: list[bool]) -> Study:
-        now, tiers, claims = datetime.now(UTC).replace(microsecond=0), [], self.plan.registered_claims
+    def tiers(self, moment: datetime) -> list[Tier]:
+        tiers = []
         for name, seat in self.seats.items():
             assert seat.context
-            rates = rates_for(seat, self.state)
-            tiers.append(Tier(name, seat.model, seat.provider, seat.context, rates.at(now, 0), rates.source))
+            rates, own = rates_for(seat, self.state), self.plan.seats.get(name)
+            own = replace(own, headers=None) if own else None
+            tiers.append(Tier(name, seat.model, seat.provider, seat.context, rates.at(moment, 0), rates.source, own))
+        return tiers
+
+    def _study(self, built_in: list[bool]) -> Study:
+        now, claims = datetime.now(UTC).replace(microsecond=0), self.plan.registered_claims
         entries = [
             Entry(one.name, one.suite, digest(one.task), is_ours)
             for one, is_ours in zip(self.scenarios["main"], built_in, strict=True)
@@ -134,7 +139,7 @@ class Setup:
             name=self.plan.name,
             registered=now,
             design=self.design,
-            tiers=tiers,
+            tiers=self.tiers(now),
             scenarios=entries,
             claims=claims,
             claims_hash=digest(claims),

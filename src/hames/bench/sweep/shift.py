@@ -11,7 +11,7 @@ from hames.bench.session.job import Done, Job
 from hames.bench.store import Store
 from hames.bench.sweep.estimate import Estimator
 from hames.bench.sweep.executors import Ended, Executor
-from hames.bench.sweep.purse import Hold, Purse
+from hames.bench.sweep.purse import Hold, Purse, spending
 from hames.core.errors import HamesError
 
 TRIES = 3
@@ -55,12 +55,13 @@ class Shift:
             return False
         likely, one_call = self._estimator.cost(job), self._estimator.one_call(job)
         before = self._too_little.get(job.place, 0)
-        least = max(likely + one_call, 1.25 * before)
-        hold = self._purse.hold(job, least, max(HEADROOM * likely + 3 * one_call, 2 * before))
+        least = max(likely + one_call, 1.5 * before)
+        hold = self._purse.hold(job, least, max(HEADROOM * likely + one_call, 2 * before))
         if not hold and not self._running:
             budget = self._purse.allowance()
             left = f"${budget.left:.4g} of {budget.name} ${budget.limit:g} is left"
-            raise HamesError("cost_limit", f"The next session needs ${least:.4g}, and {left}. {budget.fix}")
+            so_far = spending(*self._purse.spent_and_held())
+            raise HamesError("cost_limit", f"The next session needs ${least:.4g}, and {left}. {so_far} {budget.fix}")
         if hold:
             self._running[ticket := next(self._tickets)] = job, hold
             self._executor.start(ticket, replace(job, max_usd=hold.usd or None))

@@ -15,7 +15,7 @@ from hames.bench.session.job import Job
 from hames.bench.store import Store
 from hames.bench.sweep.estimate import Estimator, StageCost
 from hames.bench.sweep.executors import Executor
-from hames.bench.sweep.purse import Purse
+from hames.bench.sweep.purse import Purse, spending
 from hames.bench.sweep.setup import Setup
 from hames.bench.sweep.shift import Shift
 from hames.core.errors import UsageError
@@ -37,14 +37,15 @@ class Swept(Struct, frozen=True):
     complete: bool
     sessions: int  # in whole cells
     missing: dict[str, str]
-    committed_usd: float  # with the whole allowance of any session that was lost
+    spent_usd: float
+    held_usd: float  # of the budget, for sessions and requests that were cut off at an unknown cost
 
 
 class Sweep:
     def __init__(self, setup: Setup, store: Store, onlooker: Onlooker) -> None:
         self._setup, self._store, self._onlooker = setup, store, onlooker
-        self._study = replace(store.study(), dropped={}) if store.has_study else setup.study
-        setup.require_same(self._study)
+        setup.require_same(study := store.study() if store.has_study else setup.study)
+        self._study = replace(study, dropped={}, tiers=setup.tiers(study.registered))  # a price may have been corrected
         self._stages = setup.stages(store.folder)
         self._reruns: Counter[Cell] = Counter()
 
@@ -67,6 +68,7 @@ class Sweep:
             estimator = Estimator(setup.study, records)  # at today's rates
             if records:
                 store.audit(self._study)
+                store.save(self._study)
                 self._regrade_outdated()
             shift = Shift(store, workers, purse, estimator, self._drop, self._onlooker.tell)
             stack.callback(shift.break_off)
@@ -76,7 +78,7 @@ class Sweep:
             results = store.results()
             missing = {str(cell): why for cell, why in results.missing.items()}
             sessions = sum(map(len, results.cells.values()))
-            return Swept(self._study.name, str(store.folder), not missing, sessions, missing, purse.committed_usd)
+            return Swept(self._study.name, str(store.folder), not missing, sessions, missing, *purse.spent_and_held())
 
     def _stage(self, name: str, shift: Shift, purse: Purse) -> None:
         jobs, scenarios = self._stages[name], self._setup.scenarios
@@ -88,16 +90,13 @@ class Sweep:
         self._store.save(self._study)  # the first time, this registers the claims
 
         def on_progress(left: int) -> None:
-            self._onlooker.show(
-                f"{name}: {len(jobs) - left} of {len(jobs)} sessions; ${purse.committed_usd:.2f} spent or held"
-            )
+            self._onlooker.show(f"{name}: {len(jobs) - left} of {len(jobs)} sessions")
 
         shift.work(self._left(jobs), on_progress)
         self._store.audit(self._study)
         self._set_aside_outdated()
         to_come = sum(stage.usd for stage in self.estimate())
-        costs = f"${purse.committed_usd:.2f} spent so far, and about ${to_come:.2f} to come"
-        self._onlooker.tell(f"Finished {name}: {costs}.")
+        self._onlooker.tell(f"Finished {name}. {spending(*purse.spent_and_held())} About ${to_come:.2f} is to come.")
 
     def _stages_until(self, until: str | None) -> list[str]:
         names = list(self._stages)

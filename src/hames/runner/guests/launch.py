@@ -112,9 +112,8 @@ class Launch:
             cause, how = (
                 ("guest_hung", "hung") if job.exit_code is None else ("guest_failed", f"exited {job.exit_code}")
             )
-            raise Ending(
-                cause, f"{self._name} can't start: `{command}` {how}. {one_line(job.capture.text()[-300:], 300)}"
-            )
+            words = one_line(Output("", job.capture.text()).last_words(), 300)
+            raise Ending(cause, f"{self._name} can't start: `{command}` {how}. {words}")
         require_version(self._name, self._recipe, job.capture.text())
         note_version(self._name, self._recipe, self._program, state, job.capture.text())
 
