@@ -35,7 +35,7 @@ def register(tmp_path, monkeypatch):
 @pytest.fixture
 def install(register):
     """Each keyword is a hook, and the expression that it returns."""
-    arguments = {"config": "", "prompt": "role, settings", "policy": "tool, arguments, context"}
+    arguments = {"config": "", "panels": "context", "prompt": "role, settings", "policy": "tool, arguments, context"}
 
     def install(source="", name="demo", **hooks):
         made = [

@@ -1,6 +1,7 @@
 """The sessions that an editor can offer to load."""
 
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from acp import schema
@@ -20,9 +21,9 @@ def page_of_sessions(folder: Path | None, cursor: str | None) -> schema.ListSess
     if cursor and not (cursor.isdecimal() and len(cursor) < 10):
         raise UsageError("bad_usage", "That cursor is not one that hames gave. Leave it out to start again.")
     state, start = state_folder(), int(cursor or 0)
-    logs = folder_of(state, Project.around(folder)).glob("*.jsonl") if folder else state.glob("sessions/*/*.jsonl")
+    logs = newest_first([folder_of(state, Project.around(folder))] if folder else state.glob("sessions/*"))
     found: list[schema.SessionInfo] = []
-    for position, log in enumerate(newest_first(logs)[start:], start):
+    for position, log in enumerate(islice(logs, start, None), start):
         if len(found) == PAGE:
             return schema.ListSessionsResponse(sessions=found, next_cursor=str(position))
         with suppress(HamesError, OSError):  # a log that can't be read can't be loaded either

@@ -1,4 +1,4 @@
-"""Files that a model may have written. They get an origin of their own, in which nothing runs and nothing is fetched."""
+"""Files that a model may have written. Each gets an origin of its own, in which no script runs."""
 
 from pathlib import Path, PurePosixPath
 from typing import Literal

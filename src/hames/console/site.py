@@ -69,7 +69,7 @@ class Site:
         given = urlencode({name: clean(str(value)) for name, value in query.items() if value not in (None, "")})
         return f"/{self.token}/{path}" + f"?{given}" * bool(given)
 
-    def render(self, template: str, status: int = 200, **values: Any) -> Response:
+    def render(self, template: str, status: int = 200, /, **values: Any) -> Response:
         return HTMLResponse(self._templates.get_template(f"{template}.html").render(values), status)
 
     def route(self, path: str, function: Callable[["Site", Asked], Any], method: str = "GET") -> Route:

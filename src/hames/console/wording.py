@@ -15,7 +15,8 @@ from hames.runner.wording import spend, verdict
 from hames.upkeep.status.sections import span
 
 BAR_STEPS = 10
-GOOD = ("success", "no-op", "accepted")
+TONES = {"success": "good", "accepted": "good", "stalled": "bad", "exhausted": "bad"}
+TONES |= dict.fromkeys(("no-op", "ready", "no run", "undetermined"), "quiet")
 
 
 def when(moment: datetime | float) -> str:
@@ -45,7 +46,7 @@ def place(path: str | Path) -> str:
 
 
 def tone(state: str | None) -> str:
-    return "good" if state in GOOD else "bad" if state in ("stalled", "exhausted", "rejected") else "warn"
+    return TONES.get(state or "", "warn")
 
 
 def diff_lines(patch: str) -> Iterator[tuple[str, str]]:

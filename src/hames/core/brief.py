@@ -1,5 +1,7 @@
 from msgspec import Struct, field
 
+from hames.core.text import one_line
+
 
 class Limits(Struct, frozen=True):
     turns: int
@@ -44,3 +46,8 @@ class Brief(Struct, frozen=True):
     contract: str = ""  # the direction that a person picked in a lane
     lane: tuple[str, str] | None = None  # that the run is in, and its round's folder
     task_id: str | None = None  # in the notebook
+
+    @property
+    def title(self) -> str:
+        """The task's first paragraph, since a goal or a lane's instructions may follow."""
+        return one_line(self.task.strip().partition("\n\n")[0], 200)

@@ -12,7 +12,6 @@ from msgspec import Struct
 
 from hames.core import events
 from hames.core.errors import UsageError
-from hames.core.text import one_line
 from hames.sessions import inbox
 from hames.sessions.log import read_events
 
@@ -43,6 +42,10 @@ def logs_in(folders: Iterable[Path]) -> list[tuple[float, str]]:
     return sorted(found, reverse=True)
 
 
+def newest_first(folders: Iterable[Path]) -> Iterator[Path]:
+    return (Path(log) for _, log in logs_in(folders))
+
+
 def find_anywhere(state: Path, session: str, with_children: bool) -> Path:
     """In any project. A unique start of the id is enough."""
     start = session.strip().lower()
@@ -65,7 +68,7 @@ def overview(log: Path) -> Overview:
             case events.SessionStarted():
                 found.project, found.parent = event.project, event.parent
             case events.RunStarted():
-                found.task = found.task or one_line(event.brief.task, 200)
+                found.task = found.task or event.brief.title
                 found.seat, found.state, found.runs = event.seat, None, found.runs + 1
             case events.RunEnded(outcome=outcome):
                 found.state = outcome.state

@@ -13,7 +13,7 @@ class MessageArguments(Arguments, frozen=True):
 
 def message(arguments: MessageArguments, context: Context) -> Output:
     own = context.session
-    others = [log for log in newest_first(own.path.parent.glob("*.jsonl")) if log != own.path]
+    others = [log for log in newest_first([own.path.parent]) if log != own.path]
     try:
         if not arguments.session:
             found = map(overview, others[:MOST_LISTED])

@@ -69,7 +69,7 @@ def servers(desk: Desk) -> dict[str, str]:
 def sessions(desk: Desk) -> dict[str, str]:
     """The others in which something was done, the latest first."""
     dialogue = desk.dialogue
-    logs = newest_first(folder_of(dialogue.state, dialogue.opening.project).glob("*.jsonl"))
+    logs = newest_first([folder_of(dialogue.state, dialogue.opening.project)])
     others = (overview(log) for log in logs if log.stem != dialogue.session_id)
     return {
         one.session: f"{one.updated.astimezone():%m-%d %H:%M}  {'(open) ' * one.open}{one_line(one.task or '', 80)}"

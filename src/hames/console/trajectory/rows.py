@@ -1,5 +1,7 @@
 """One line for each record."""
 
+import re
+
 from msgspec import Struct
 
 from hames.core import events
@@ -8,6 +10,8 @@ from hames.core.text import count, one_line
 from hames.runner.wording import check_subject, verdict, worked_by
 
 LINE, PASSAGE = 160, 600  # characters
+PASSAGE_LINES = 3
+RULE = re.compile(r"[-=_*]{8,}")
 
 
 class Look(Struct, frozen=True):
@@ -35,7 +39,7 @@ def look_of(event: Event | None) -> Look:
         case events.ToolStarted():
             return Look(event.name, _line(event.problem or event.subject), "bad" if event.problem else "tool")
         case events.ToolResult():
-            return Look("result", _line(event.text), "failed" if event.failed else "result")
+            return Look("result", _line(RULE.sub("", event.text[:PASSAGE])), "failed" if event.failed else "result")
         case events.CheckFinished(result=result):
             how = "passed" if result.passed else "timed out" if result.exit_code is None else "failed"
             return Look("check", f"{how}: {_line(result.command)}", "good" if result.passed else "bad")
@@ -97,5 +101,5 @@ def _line(text: str) -> str:
 
 
 def _passage(text: str) -> str:
-    text = text.strip()
-    return text if len(text) <= PASSAGE else f"{text[:PASSAGE]}…"
+    lines = [line for line in text[:PASSAGE].splitlines() if line.strip()]
+    return "\n".join(lines[:PASSAGE_LINES]) + " …" * (len(text) > PASSAGE or len(lines) > PASSAGE_LINES)

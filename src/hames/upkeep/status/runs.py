@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from hames.core import events
 from hames.core.outcome import Outcome
-from hames.core.text import one_line
 from hames.sessions.catalogue import is_open, logs_in
 from hames.sessions.log import read_lines
 
@@ -34,7 +33,7 @@ class LastRun(Struct):
 
     @property
     def title(self) -> str:
-        return one_line(self.run.brief.task, 200) if self.run else ""
+        return self.run.brief.title if self.run else ""
 
 
 def logs_to_read(state: Path, now: datetime) -> list[Path]:
