@@ -4,9 +4,11 @@ import json
 import threading
 
 import pytest
+from playwright.sync_api import expect
 
 from hames.core.project import Project
 from tests.cli.chat.conftest import Terminal
+from tests.console.browsing import PATIENCE_MS
 from tests.scripted import Turn, say
 from tests.support import BUGGY, CHECK, DONE, FIX, FIXED, bash, wait_until
 
@@ -127,7 +129,7 @@ def test_a_direction_is_picked_from_previews_that_run_nothing_and_read_nothing(p
     visit = open_console()
     visit.go()
     visit.follow("The design lane")
-    assert visit.page.frame_locator("iframe").first.locator("h1").bounding_box()["width"] == 7
+    expect(visit.page.frame_locator("iframe").first.locator("h1")).to_have_css("width", "7px", timeout=PATIENCE_MS)
     preview = visit.page.locator("iframe").first.evaluate("frame => frame.src")
     visit.press("Pick calm")
     visit.see("picked", ".badge")
