@@ -40,7 +40,7 @@ class Guarded:
             return f"The console answers only at {self._hosts[0]}.\n"
         if not hmac.compare_digest(scope["raw_path"][1:].partition(b"/")[0], self._token):
             return "Open the whole address that `hames console` printed. It is new each time.\n"
-        own = f"http://{host}"
-        if headers.get("origin", own if scope["method"] in READS else None) != own:
+        # A sandboxed preview asks for its own styles from no origin.
+        if headers.get("origin") not in [f"http://{host}", *((None, "null") if scope["method"] in READS else ())]:
             return "That request did not come from a page of the console.\n"
         return None

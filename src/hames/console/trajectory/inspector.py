@@ -115,7 +115,8 @@ def _payload(call: events.ToolCall) -> Iterator[Part]:
         if name not in pair:
             yield Part(f"{call.name}: {name}", value if isinstance(value, str) else as_json(value))
     if pair:
-        lines = difflib.unified_diff(*(given[name].splitlines() for name in pair), lineterm="", n=1000)
+        old, new = (given[name].splitlines() for name in pair)
+        lines = difflib.unified_diff(old, new, lineterm="", n=len(old))
         yield Part(f"{call.name}: {' to '.join(pair)}", "\n".join(list(lines)[3:]), "diff")
 
 
