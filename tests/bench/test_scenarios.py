@@ -163,6 +163,9 @@ def test_past_the_limit_a_changed_file_is_a_note_and_a_fixture_is_refused(tmp_pa
     write_files(tmp_path / "two", {"large": "x" * 50, "small": "y", "huge": "z" * 99})
     expected = {"gone": None, "small": File("y"), "huge": File("[99 bytes, too many to keep]")}
     assert changes_in(tmp_path / "two", fixture) == expected
+    write_files(tmp_path / "three", {"z/large": "x" * 55} | {f"junk/{number}": "yy" for number in range(9)})
+    monkeypatch.setattr(trees, "MAX_FILES", 5)
+    assert changes_in(tmp_path / "three", {"z/large": File("x" * 50)})["z/large"] == File("x" * 55)
     monkeypatch.setattr(trees, "MAX_BYTES", 40)
     with pytest.raises(HamesError, match="over the limit"):
         read_tree(tmp_path / "one")

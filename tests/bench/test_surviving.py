@@ -108,15 +108,15 @@ def dear(lab):
 
 @pytest.mark.parametrize("limit", ["sweep", "day"])
 def test_the_budget_holds_and_a_larger_one_goes_on(lab, limit):
-    lab.plan(3, repetitions=2, max_turns=2, budget_usd=0.022 if limit == "sweep" else 5)
-    lab.pit.configure("budget.day_usd = 0.022" * (limit == "day"))
+    lab.plan(3, repetitions=2, max_turns=2, budget_usd=0.04 if limit == "sweep" else 5)
+    lab.pit.configure("budget.day_usd = 0.04" * (limit == "day"))
     dear(lab)
 
     error = lab.bench("run", "--workers", "4")["error"]
 
     assert error["code"] == "cost_limit"
-    assert ("the sweep's $0.022" if limit == "sweep" else "today's $0.022") in error["message"]
-    assert 0.008 < len(lab.server.requests) * 0.002 <= 0.022
+    assert ("the sweep's $0.04" if limit == "sweep" else "today's $0.04") in error["message"]
+    assert 0.008 < len(lab.server.requests) * 0.002 <= 0.04
     assert lab.store.results().cells == {}
     lab.pit.configure()
     assert lab.bench("run", "--max-usd", "1")["complete"]
@@ -137,4 +137,4 @@ def test_a_session_that_runs_short_is_run_again_and_not_scored(lab):
     assert lab.bench("run")["complete"]
     (record,) = (one for one in lab.records() if (one.cell.tier, one.scenario) == ("s0", "ash"))
     assert (record.requests, record.grade.score) == (13, 1)
-    assert {one.problem for one in lab.store.read(lab.store.set_aside)} == {"It ran short of its allowance."}
+    assert any("flatter these cells: hames@s0" in one for one in lab.bench("report")["caveats"])

@@ -162,6 +162,7 @@ def test_each_session_starts_afresh_and_its_turns_are_one_conversation(lab):
     [
         (say("I would write ash."), "protocol"),
         (Turn(calls=[Call("write", '{"path": ')]), "protocol"),
+        (say("I won't.", stop="refusal"), "protocol"),
         (call("python", script="word.txt"), "protocol"),
         (call("write", path="word.txt", content="elm"), "task"),
         (call("write", path="word.txt", content="ash"), None),
@@ -319,6 +320,7 @@ def test_a_record_in_the_wrong_cell_or_there_twice_is_refused(lab):
         ({"seat": {"price": None}}, "bad_config", "no known price"),
         ({"seat": {"api_key_env": "LAB_KEY"}}, "missing_key", "LAB_KEY"),
         ({"harnesses": ["hames", "codex"]}, "wire_mismatch", "responses"),
+        ({"harnesses": ["codex"], "seat": {"wires": ["chat", "responses"], "body": {"seed": 1}}}, "bad_config", "body"),
         ({"harnesses": ["mender"], "seat": {"context": 2000}}, "seat_too_small", "4,000"),
         ({"harnesses": ["absent"]}, "guest_missing", "not installed"),
         ({"harnesses": ["mendr"]}, "unknown_agent", "mender"),

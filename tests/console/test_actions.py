@@ -43,10 +43,12 @@ def test_a_run_is_started_followed_live_approved_steered_and_continued(pit, open
     wait_until(lambda: len(pit.server.requests) == 3)
     visit.see("running", "#standing")
     page.fill("textarea", "Keep it short.")
-    with page.expect_response("**/send"):
-        page.keyboard.press("Control+Enter")
+    page.keyboard.press("Control+Enter")
+    visit.see("Sent.", "#asks")
+    visit.see("$0.000280; 2 requests", "#standing")
     go_on.set()
     visit.see("success (verified)", "#standing")
+    visit.see("return a + b", "#inspector .added")
 
     assert [(pit.root / name).exists() for name in ("yes", "no")] == [True, False]
     assert all(text in pit.server.requests[-1].text for text in ("Leave that alone.", "Keep it short."))
@@ -55,6 +57,21 @@ def test_a_run_is_started_followed_live_approved_steered_and_continued(pit, open
     visit.press("Send")
     visit.see("no-op", "#standing")
     assert page.locator("#rows > li").count() == len(pit.events())
+
+
+def test_a_run_that_is_out_of_money_waits_under_its_own_title_and_goes_on_with_more(pit, open_console):
+    session = pit.work(task="Fix the sum.", max_usd=0).session
+    pit.resume(task="go on")
+    pit.work(DONE, task="go on")
+    visit = open_console()
+    visit.go().locator(".item").get_by_role("link", name="Fix the sum.").click()
+    pit.server.forget()
+    pit.server.script(FIX, DONE)
+    visit.page.fill("[name=max_usd]", "$1")
+    visit.page.fill("textarea", "Now there is money.")
+    visit.press("Send")
+    visit.see("success", "#standing")
+    assert session in visit.page.url
 
 
 def test_a_run_can_be_stopped(pit, open_console):

@@ -10,7 +10,7 @@ import urllib3
 from hames.core.project import Project
 from tests.console.browsing import console
 from tests.scripted import Turn, call
-from tests.support import DONE, wait_until
+from tests.support import DONE, bash, wait_until
 
 
 def ask(url, method="GET", body=None, **headers):
@@ -52,8 +52,12 @@ def test_bad_addresses_and_forms_get_their_cause(pit, install):
     last, project = len(pit.events()) - 1, f"projects/{Project.around(pit.root).key}"
     with pit.log_path().open("a") as log:
         log.write('damaged\n{"time": 1, "event": {"type": "notice", "text": "after it"}}\n{"time": 2, "ev')
+    pit.log_path().with_stem("0" * 12).write_text('{"time": 1, "event": {"type": "session", "version": 99}}\n')
     with console(pit) as url:
         expected = {
+            "": (200, "format version 99"),
+            "sessions": (200, "0" * 12),
+            f"sessions/{'0' * 12}": (400, "format version 99"),
             f"sessions/{session}": (200, "This record can&#39;t be read"),
             f"sessions/{session}/records/{last}/files/0": (200, "<script>"),
             f"sessions/{session}/records/{last}/files/1": (404, "no such file"),
@@ -84,6 +88,17 @@ def test_bad_addresses_and_forms_get_their_cause(pit, install):
             ("questions/config.toml", "answer=yes", "not_asking"),
         ):
             assert ask(url + path, "POST", form, Origin=origin_of(url)).json()["error"]["code"] == code
+
+
+def test_a_question_arrives_unanswerable_and_says_if_it_is_long(pit):
+    pit.configure("permissions.ask = ['touch']")
+    pit.server.script(bash("echo\n" * 40 + "touch x"))
+    with console(pit) as url:
+        start = f"{url}projects/{Project.around(pit.root).key}/start"
+        page = origin_of(url) + ask(start, "POST", "text=go", Origin=origin_of(url)).json()["next"]
+        wait_until(lambda: pit.events("asking"))
+        text = ask(page).data.decode()
+    assert ('value="yes" disabled' in text, "41 lines" in text, "waits for you" in text) == (True, True, True)
 
 
 def test_ending_the_console_ends_its_runs_in_a_named_state(pit):

@@ -15,6 +15,7 @@ from hames.core.seat import Price
 from hames.core.usage import Usage
 
 RESULTS_VERSION = 1
+RAN_SHORT = "It ran short of its allowance."
 
 Stage = Literal["probe", "pilot", "main"]
 Failure = Literal["task", "protocol", "plumbing"]
@@ -180,3 +181,4 @@ class Results(Struct, frozen=True):
     cells: dict[Cell, list[Record]]
     missing: dict[Cell, str]
     other_usd: float = 0  # what the probes, the pilot and the sessions that were set aside are known to have cost
+    ran_short: list[Cell] = field(default_factory=list)  # once for each session that did, and was run again

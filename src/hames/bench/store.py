@@ -10,7 +10,7 @@ from urllib.parse import quote
 import msgspec
 from msgspec import Struct
 
-from hames.bench.records import RESULTS_VERSION, Cell, Record, Results, Stage, Study
+from hames.bench.records import RAN_SHORT, RESULTS_VERSION, Cell, Record, Results, Stage, Study
 from hames.core.errors import HamesError, UsageError, refuse_newer
 from hames.core.files import try_lock, write_atomically
 from hames.core.text import count
@@ -98,7 +98,8 @@ class Store:
                 unfinished = f"unfinished: it has {len(records)} of {count(needed, 'session')}"
                 missing[cell] = study.dropped.get(str(cell), unfinished)
         others = [record for records in (*files.values(), self.read(self.set_aside)) for record in records]
-        return Results(study, cells, missing, sum(record.cost_usd or 0 for record in others))
+        ran_short = [one.cell for one in others if one.problem == RAN_SHORT and one.stage == "main"]
+        return Results(study, cells, missing, sum(record.cost_usd or 0 for record in others), ran_short)
 
     def _audited(self, path: Path, study: Study) -> list[Record]:
         records, seen = self.read(path), set()

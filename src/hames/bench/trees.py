@@ -1,10 +1,11 @@
 """A folder's files as a value, which can be stored, compared and sent to another machine."""
 
 import base64
+import contextlib
 import hashlib
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal
 
@@ -55,10 +56,12 @@ def read_tree(top: Path) -> Tree:
 
 
 def changes_in(top: Path, fixture: Tree) -> Changes:
-    """What a worker left, which may be anything. Past the limit, a changed file is kept as a note of its size."""
+    """What a worker left, which may be anything. The fixture's own files come first, so junk can't crowd them out."""
     found, room = _listing(top), MAX_CHANGED_BYTES
+    for path in fixture.keys() - found.keys() if len(found) > MAX_FILES else ():
+        found |= _stats(top, [path])
     changes: Changes = dict.fromkeys(sorted(fixture.keys() - map(clean, found)))
-    for path, info in sorted(found.items(), key=lambda item: item[1].st_size):
+    for path, info in sorted(found.items(), key=lambda item: (item[0] not in fixture, item[1].st_size)):
         before = fixture.get(name := clean(path))
         fits = info.st_size <= room + (len(before.data) if before else 0)
         try:
@@ -116,13 +119,21 @@ def _listing(top: Path) -> dict[str, os.stat_result]:
         paths = {name: os.path.normpath(f"{inside}/{name}") for name in sorted(folders + files)}
         paths = {name: path for name, path in paths.items() if name not in NOT_ENTERED and path not in HARNESS_STATE}
         folders[:] = [name for name in paths if name in folders]
-        for path in paths.values():
-            if stat.S_ISREG((info := os.lstat(top / path)).st_mode) or stat.S_ISLNK(info.st_mode):
-                found[path] = info
+        found |= _stats(top, paths.values())
         if len(found) > MAX_FILES:
             break
     caches = set(matching(CACHE_FILES, found))
     return {path: info for path, info in found.items() if path not in caches}
+
+
+def _stats(top: Path, paths: Iterable[str]) -> dict[str, os.stat_result]:
+    """Of files and links. What can't be reached counts as gone."""
+    found = {}
+    for path in paths:
+        with contextlib.suppress(OSError):
+            if stat.S_ISREG((info := os.lstat(top / path)).st_mode) or stat.S_ISLNK(info.st_mode):
+                found[path] = info
+    return found
 
 
 def _read(path: Path, info: os.stat_result) -> File:

@@ -6,8 +6,7 @@ from hames.core.errors import UsageError
 from hames.core.events import SessionStarted
 from hames.core.project import Project
 from hames.notebook.tasks.stats import known_projects
-from hames.sessions.catalogue import ID_LENGTH, find_anywhere
-from hames.sessions.log import read_events
+from hames.sessions.catalogue import ID_LENGTH, find_anywhere, readable_events
 from hames.upkeep.looking import NO_PROJECT, project_at
 
 
@@ -20,7 +19,7 @@ class Projects:
     def all(self) -> list[Project]:
         """The console's own comes first."""
         for folder in (folder for folder in self._state.glob("sessions/*") if folder not in self._roots):
-            starts = (next(read_events(log), None) for log in folder.glob("*.jsonl"))
+            starts = (next(readable_events(log), None) for log in folder.glob("*.jsonl"))
             if start := next((one for one in starts if isinstance(one, SessionStarted)), None):
                 self._roots[folder] = Path(start.project)
         roots = {root for root in (*self._roots.values(), *known_projects(self._state)) if root.is_dir()}

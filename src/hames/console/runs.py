@@ -2,7 +2,6 @@
 
 import threading
 from concurrent.futures import Future
-from contextlib import closing
 
 from msgspec import Struct
 
@@ -18,10 +17,11 @@ from hames.sessions import answers
 MOST_AT_ONCE = 8
 
 
-class Live(Struct, frozen=True):
+class Live(Struct):
     dialogue: Dialogue
     stop: Stop
     thread: threading.Thread
+    is_closing: bool = False
 
 
 class Runs:
@@ -56,11 +56,14 @@ class Runs:
         return begun.result()
 
     def steer(self, session: str, text: str) -> bool:
-        """False if the session is not running here."""
+        """False if the session is not running here. By then it is no longer open here either."""
         with self._lock:
-            if live := self._of(session):
+            if (live := self._of(session)) and not live.is_closing:
                 live.dialogue.steer(text)
-            return bool(live)
+                return True
+        if live:
+            live.thread.join()
+        return False
 
     def stop(self, session: str) -> None:
         if not (live := self._of(session)):
@@ -69,6 +72,9 @@ class Runs:
 
     def has(self, session: str) -> bool:
         return bool(self._of(session))
+
+    def unread(self, session: str) -> int:
+        return live.dialogue.steering.qsize() if (live := self._of(session)) else 0
 
     def close(self) -> None:
         for live in (running := list(self._live)):
@@ -81,20 +87,23 @@ class Runs:
 
     def _work(self, live: Live, text: str | None, begun: Future[str]) -> None:
         dialogue = live.dialogue
-        with closing(dialogue):
+        try:
+            dialogue.settle_trust(ask=False)  # which is for `hames trust`, with its diff
+            dialogue.begin()
+            while text is not None:
+                dialogue.send(text, stop=live.stop)
+                text = self._next(live)
+        except Exception as error:
+            if not begun.done():
+                begun.set_exception(error)
+            elif isinstance(error, HamesError | Ending):
+                dialogue.opening.session.notice(f"That message started no run: {error}")
+            else:
+                raise
+        finally:
+            live.is_closing = True
             try:
-                dialogue.settle_trust(ask=False)  # which is for `hames trust`, with its diff
-                dialogue.begin()
-                while text is not None:
-                    dialogue.send(text, stop=live.stop)
-                    text = self._next(live)
-            except Exception as error:
-                if not begun.done():
-                    begun.set_exception(error)
-                elif isinstance(error, HamesError | Ending):
-                    dialogue.opening.session.notice(f"That message started no run: {error}")
-                else:
-                    raise
+                dialogue.close()
             finally:
                 with self._lock:
                     self._live = [other for other in self._live if other is not live]
@@ -103,9 +112,7 @@ class Runs:
         """What came too late for the run starts another. Under the lock, so that nothing comes after the last look."""
         with self._lock:
             unread = "\n\n".join(typed.text for typed in live.dialogue.take_unread())
-            if unread and not live.stop.requested.is_set():
-                return unread
-            self._live = [other for other in self._live if other is not live]
-        if unread:
+            live.is_closing = not unread or live.stop.requested.is_set()
+        if unread and live.is_closing:
             live.dialogue.opening.session.notice(f"The run was stopped before it read: {unread}")
-        return None
+        return None if live.is_closing else unread

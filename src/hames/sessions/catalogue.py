@@ -28,6 +28,7 @@ class Overview(Struct):
     task: str | None = None  # the first
     seat: str | None = None
     state: str | None = None  # of the last run, if it ended
+    verified: bool = False
     runs: int = 0
     cost_usd: float | None = None
     unpriced_requests: int = 0
@@ -63,19 +64,34 @@ def find_anywhere(state: Path, session: str, with_children: bool) -> Path:
 def overview(log: Path) -> Overview:
     updated = datetime.fromtimestamp(int(log.stat().st_mtime), UTC)
     found = Overview(log.stem, updated, is_open(log), len(inbox.waiting(log)))
-    for event in read_events(log):
+    unended: list[float | None] = []  # the replies' costs, which an outcome would sum
+    for event in readable_events(log):
         match event:
+            case events.Reply() if event.wire != "guest":
+                unended.append(event.cost_usd)
             case events.SessionStarted():
                 found.project, found.parent = event.project, event.parent
             case events.RunStarted():
                 found.task = found.task or event.brief.title
-                found.seat, found.state, found.runs = event.seat, None, found.runs + 1
+                found.seat, found.state, found.verified, found.runs = event.seat, None, False, found.runs + 1
             case events.RunEnded(outcome=outcome):
-                found.state = outcome.state
-                found.unpriced_requests += outcome.unpriced_requests
-                if outcome.cost_usd is not None:
-                    found.cost_usd = round((found.cost_usd or 0) + outcome.cost_usd, 12)
+                found.state, found.verified, unended = outcome.state, outcome.verified, []
+                _add(found, outcome.cost_usd, outcome.unpriced_requests)
+    for cost in unended:
+        _add(found, cost, cost is None)
     return found
+
+
+def _add(found: Overview, cost: float | None, unpriced: int) -> None:
+    found.unpriced_requests += unpriced
+    if cost is not None:
+        found.cost_usd = round((found.cost_usd or 0) + cost, 12)
+
+
+def readable_events(log: Path) -> Iterator[events.Event | None]:
+    """For a list, which one log from a newer hames must not end. Opening that log names the cause."""
+    with contextlib.suppress(UsageError):
+        yield from read_events(log)
 
 
 def is_open(log: Path | str) -> bool:

@@ -1,9 +1,11 @@
 """The real llama.cpp server on a real model. The model is too small to be of use, so only the plumbing is judged."""
 
+import json
 import os
 import socket
 import subprocess
 import sys
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -223,3 +225,14 @@ def test_a_judgment_is_read_off_its_real_log_probabilities(local_pit, monkeypatc
     answer = verdict["answers"]["number"]
     assert (sum(answer["probabilities"].values()), 0 < answer["outside"] < 1) == (pytest.approx(1, abs=1e-4), True)
     assert [row["output"] for row in local_pit.ledger()] == [1] * 3  # two groups, and their winners
+
+
+def test_a_sweep_runs_on_the_embedded_model_with_no_budget(pit, small_model, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(small_model))
+    plan = 'harnesses = ["hames"]\nladder = ["local/smollm2-135m"]\nscenarios = ["F01"]\npilot = []\n'
+    pit.write("plan.toml", plan + "repetitions = 1\nmax_turns = 1\nmax_output = 60")
+
+    swept = json.loads(pit.hames("bench", "run", "plan.toml", "--json", timeout=600).stdout)
+
+    (record,) = map(json.loads, next(Path(swept["folder"]).glob("cells/*")).read_text().splitlines())
+    assert (swept["complete"], swept["spent_usd"], record["requests"], record["conditions"]["tools"]) == (True, 0, 1, 0)

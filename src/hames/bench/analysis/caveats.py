@@ -1,5 +1,6 @@
 """The conditions that each cell ran under, and what a reader should know before trusting the figures."""
 
+from collections import Counter
 from collections.abc import Iterator
 from statistics import median_low
 from typing import Any
@@ -52,6 +53,8 @@ def caveats(grid: Grid) -> Iterator[str]:
     if not study.floor:
         yield "No floor was recorded, so it is unknown what doing nothing scores."
     yield from _unequal(grid)
+    if again := [f"{cell} ({times})" for cell, times in Counter(grid.results.ran_short).items()]:
+        yield f"Sessions that outran their allowance were run again, which may flatter these cells: {listed(again)}."
     if at_home := [str(cell) for cell in grid.cells if any(one.home_model for one in _seen(grid, cell))]:
         yield f"On its maker's own model, which may favour it: {listed(at_home)}."
     graders = {(one.scenario, grade_of(one).grader) for records in grid.results.cells.values() for one in records}

@@ -1,4 +1,4 @@
-"""From a job to its record. However it goes wrong, that is a record too, with what it cost."""
+"""From a job to its record. A failure is a record too, as long as its cost is known."""
 
 import contextlib
 import subprocess
@@ -43,14 +43,16 @@ def attempt(job: Job, servers: Servers, stop: threading.Event) -> Done:
     talk, calls = Talk([], Seen()), list[Paid]()
     conditions: Conditions | None = None
     graded: Grade | None = None
+    may_have_spent = False
     try:
         seat = resolve_seat(Config(seats={job.cell.tier: job.seat}), job.cell.tier)
         rates_for(seat, state_folder())  # into the cache that the session gets a copy of
         seat, clock = servers.serving(seat), time.monotonic()
         with claim_room(state_folder()) as room:
             room.furnish(job, seat)
+            may_have_spent = True
             talk = _talk(job, seat, room, stop)
-            calls = _calls(room)
+            calls, may_have_spent = _calls(room), False
             room.keep_caches()
             conditions = conditions_of(job, seat, talk.seen, room, started)
         seconds = time.monotonic() - clock
@@ -60,6 +62,8 @@ def attempt(job: Job, servers: Servers, stop: threading.Event) -> Done:
         elif job.is_embedded:
             servers.close()  # it may have died
     except (HamesError, Ending, OSError) as error:
+        if may_have_spent:  # an unknown amount, so to the sweep it is lost
+            raise
         talk.problem, seconds = str(error), time.monotonic() - clock
     usages = [call.metered.usage for call in calls]
     costs = [call.charge.usd for call in calls if call.charge.usd is not None]

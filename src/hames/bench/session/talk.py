@@ -21,22 +21,20 @@ from hames.runner.dialogue import Dialogue
 from hames.runner.options import Options
 from hames.runner.workshop import AGENT
 
-# Nothing that the model did can explain these.
 PLUMBING = {
     "provider_refused",
     "provider_down",
     "breaker_open",
-    "check_cannot_start",
     "untrusted_checks",
     "guest_missing",
     "guest_too_old",
     "seat_too_small",
     "sandbox_failed",
-    "snapshot_failed",
     "system_error",
     "interrupted",
     "cost_limit",
 }
+PLUMBING_ON_THE_FIXTURE = {"check_cannot_start", "snapshot_failed"}
 PLUMBING_WITHOUT_A_REPLY = {"guest_failed", "guest_hung", "time_limit", "context_limit"}
 SAID_TO_THE_USER = ("agent_blocked", "permission_refused")
 
@@ -64,13 +62,21 @@ def talk(order: Order) -> Talk:
     try:
         for turn in _turns(order, watcher):
             result.turns.append(turn)
-            has_reply = any(one.steps for one in result.turns)
-            if turn.cause in PLUMBING or (turn.cause in PLUMBING_WITHOUT_A_REPLY and not has_reply):
+            if _is_plumbing(turn, has_reply=any(one.steps for one in result.turns)):
                 result.problem = turn.reason
                 break
     except HamesError as error:
         result.problem = error.message
     return result
+
+
+def _is_plumbing(turn: TurnTaken, has_reply: bool) -> bool:
+    """Whatever the model may have caused is scored, since running it again would erase a failure."""
+    if turn.cause == "provider_refused" and turn.steps and turn.steps[-1].stop == "refusal":
+        return False
+    if turn.cause in PLUMBING_ON_THE_FIXTURE:
+        return not turn.changes
+    return turn.cause in PLUMBING or (turn.cause in PLUMBING_WITHOUT_A_REPLY and not has_reply)
 
 
 def _turns(order: Order, watcher: Watcher) -> Iterator[TurnTaken]:

@@ -18,7 +18,6 @@ from hames.ledger.store import Account, Ledger
 from hames.runner.wording import dollars
 
 ROLE = "bench"
-MOST_OF_WHAT_IS_LEFT = 0.25  # since a kill costs a session's whole allowance
 
 
 class Hold(Struct, frozen=True):
@@ -46,15 +45,14 @@ class Purse:
         own = replace(found, name="the sweep's", limit=self._usd, committed=found.committed + self._elsewhere)
         return found if found.shared else own
 
-    def hold(self, job: Job, least: float, most: float) -> Hold | None:
-        """None if not even `least` is left."""
+    def hold(self, job: Job, usd: float) -> Hold | None:
+        """None if that much is not left. With less, the dearer sessions would be the ones to run short."""
         agent, tier, seat = job.harness.agent, job.cell.tier, job.seat
         # With its session for its run, it is no part of the user's cost per verified success.
         account = Account(agent, self._run, self._run, str(self._folder), tier, seat.provider, seat.model, ROLE)
         with self._ledger.transaction():
-            if (left := self.allowance().left) < least:
+            if self.allowance().left < usd:
                 return None
-            usd = max(least, min(most, left * MOST_OF_WHAT_IS_LEFT))
             return Hold(self._ledger.open_row(account, time.time(), usd), account, usd)
 
     def settle(self, hold: Hold, calls: list[Paid]) -> None:

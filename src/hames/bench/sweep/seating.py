@@ -4,9 +4,10 @@ from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
-from hames.bench.plan import Design
+from hames.bench.plan import Arm, Design
 from hames.bench.records import Cell
 from hames.config.schema import SeatConfig
+from hames.core.errors import UsageError
 from hames.core.seat import Seat
 from hames.guests.recipe import Recipe
 from hames.ledger.prices import context_of
@@ -25,18 +26,23 @@ def seat_for(cell: Cell, tier: Seat, design: Design, recipe: Recipe | None, stat
     harness, seat = design.harnesses[cell.harness], tier
     if recipe:
         wire = wire_for(harness.agent, recipe, seat)
-        body = seat.body if wire == seat.wire else {}  # it is written for its own wire
-        seat = replace(seat, wire=wire, base_url=seat.wire_urls.get(wire, seat.base_url), body=body, guided=False)
+        if wire != seat.wire and (seat.body or any(one.body for one in _arm(cell, design))):
+            problem = f"{harness.agent} would use the {wire} wire, and a body is written for the {seat.wire} one."
+            raise UsageError("bad_config", f"On seat '{seat.name}', {problem} Set the seat's wire, or remove the body.")
+        seat = replace(seat, wire=wire, base_url=seat.wire_urls.get(wire, seat.base_url), guided=False)
         if lack := Hired(harness.agent, recipe, seat).lack_of_room(state):
             raise lack
     elif harness.guided is not None:
         seat = replace(seat, guided=harness.guided)
     if design.temperature is not None:
         seat = replace(seat, body=seat.body | {"temperature": design.temperature})
-    if cell.arm:
-        name, _, setting = cell.arm.rpartition("-")
-        arm = design.sides[name].on if setting == "on" else design.sides[name].off
+    for arm in _arm(cell, design):
         effort, max_output = arm.effort or seat.effort, arm.max_output or seat.max_output
         seat = replace(seat, effort=effort, max_output=max_output, body=seat.body | arm.body)
     settings = {key: value for key, value in asdict(seat).items() if key in SeatConfig.__struct_fields__}
     return replace(SeatConfig(**settings), base_url=seat.base_url or None, wires=None, wire_urls=None)
+
+
+def _arm(cell: Cell, design: Design) -> list[Arm]:
+    name, _, setting = cell.arm.rpartition("-")
+    return [getattr(design.sides[name], setting)] if cell.arm else []

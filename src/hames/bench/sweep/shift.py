@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from hames.bench.records import Cell
+from hames.bench.records import RAN_SHORT, Cell
 from hames.bench.session.job import Done, Job
 from hames.bench.store import Store
 from hames.bench.sweep.estimate import Estimator
@@ -53,15 +53,13 @@ class Shift:
         on_its_tier = sum(other.cell.tier == job.cell.tier for other, _ in self._running.values())
         if not self._executor.has_room(job) or on_its_tier == job.seat.concurrency:
             return False
-        likely, one_call = self._estimator.cost(job), self._estimator.one_call(job)
-        before = self._too_little.get(job.place, 0)
-        least = max(likely + one_call, 1.5 * before)
-        hold = self._purse.hold(job, least, max(HEADROOM * likely + one_call, 2 * before))
+        usual = HEADROOM * self._estimator.cost(job) + self._estimator.one_call(job)
+        hold = self._purse.hold(job, needed := max(usual, 2 * self._too_little.get(job.place, 0)))
         if not hold and not self._running:
             budget = self._purse.allowance()
             left = f"${budget.left:.4g} of {budget.name} ${budget.limit:g} is left"
             so_far = spending(*self._purse.spent_and_held())
-            raise HamesError("cost_limit", f"The next session needs ${least:.4g}, and {left}. {so_far} {budget.fix}")
+            raise HamesError("cost_limit", f"The next session needs ${needed:.4g}, and {left}. {so_far} {budget.fix}")
         if hold:
             self._running[ticket := next(self._tickets)] = job, hold
             self._executor.start(ticket, replace(job, max_usd=hold.usd or None))
@@ -87,7 +85,7 @@ class Shift:
     def _keep(self, job: Job, done: Done) -> str:
         record = done.record
         if done.ran_short:
-            record = replace(record, failure="plumbing", grade=None, problem="It ran short of its allowance.")
+            record = replace(record, failure="plumbing", grade=None, problem=RAN_SHORT)
         elif record.place != job.place:
             raise HamesError("wrong_cell", f"A worker answered for {job.cell} with a record of {record.cell}.")
         if record.grade:

@@ -21,10 +21,6 @@ from hames.sessions.catalogue import find_anywhere, is_open
 
 
 def start(site: Site, asked: Asked) -> str:
-    try:
-        max_usd = float(text) if (text := asked["max_usd"].strip().removeprefix("$")) else None
-    except ValueError:
-        raise UsageError("bad_usage", "The limit must be a number of dollars, such as 0.50.") from None
     options = Options(
         task=asked["text"],
         task_id=asked["task"] or None,
@@ -32,7 +28,8 @@ def start(site: Site, asked: Asked) -> str:
         checks=[check] if (check := asked["check"].strip()) else [],
         seat=asked["seat"].strip() or None,
         agent=asked["agent"].strip() or None,
-        max_usd=max_usd,
+        max_usd=_limit(asked),
+        review=bool(asked["review"]),
     )
     return site.url("sessions", site.runs.start(options))
 
@@ -46,7 +43,7 @@ def send(site: Site, asked: Asked) -> None:
     if is_open(log):
         inbox.send(log, f"{getpass.getuser()}, at the console", text)
     elif began := trajectory_of(log).start:
-        site.runs.start(Options(task=text, folder=Path(began.project), resume=log.stem))
+        site.runs.start(Options(task=text, folder=Path(began.project), resume=log.stem, max_usd=_limit(asked)))
     else:
         raise HamesError("no_session", f"The log of {log.stem} doesn't say where its project is.")
 
@@ -70,6 +67,8 @@ def judge(site: Site, asked: Asked) -> None:
     try:
         clerk.add(asked["task"], entry, asked.number("revision"))
     except Refused as refusal:
+        if refusal.missed:
+            raise HamesError(refusal.code, "The task has moved on, so nothing was written. Load it again.") from None
         outputs = [line for evidence in refusal.evidence for line in evidence.output]
         raise HamesError(refusal.code, "\n".join([refusal.message, *outputs])) from None
 
@@ -89,6 +88,13 @@ def import_logs(site: Site, asked: Asked) -> None:
     done = subprocess.run(command, cwd=site.folder, stdin=subprocess.DEVNULL, capture_output=True)
     if done.returncode:
         raise HamesError("system_error", one_line(decode(done.stderr), 500))
+
+
+def _limit(asked: Asked) -> float | None:
+    try:
+        return float(text) if (text := asked["max_usd"].strip().removeprefix("$")) else None
+    except ValueError:
+        raise UsageError("bad_usage", "The limit must be a number of dollars, such as 0.50.") from None
 
 
 ROUTES: Routes = [

@@ -13,7 +13,7 @@ from hames.console.trajectory.inspector import files_at, images_of, inspect
 from hames.console.trajectory.reading import Trajectory, trajectory_of
 from hames.core import events
 from hames.core.errors import UsageError
-from hames.ledger.meter import session_totals
+from hames.ledger.meter import totals_of
 from hames.ledger.store import Ledger
 from hames.sessions import inbox
 from hames.sessions.catalogue import find_anywhere, is_open, logs_in, overview
@@ -32,8 +32,9 @@ def listing(site: Site, asked: Asked) -> Response:
 def page(site: Site, asked: Asked) -> Response:
     """It opens on the last verdict, with its diff."""
     found = _trajectory(site, asked)
-    ends = (row.number for row in reversed(found.rows) if isinstance(row.event, events.RunEnded))
-    number = asked.number("record", next(ends, len(found.rows) - 1) if found.outcome else len(found.rows) - 1)
+    shown = (row.number for row in reversed(found.rows) if row.look.tone != "minor")
+    ends = (row.number for row in reversed(found.rows) if found.outcome and row.event is found.outcome)
+    number = asked.number("record", next(ends, next(shown, 0)))
     inspection = inspect(site, found, number) if found.rows else None
     return site.render("trajectory", rows=found.rows, inspection=inspection, **_standing(site, found))
 
@@ -69,7 +70,8 @@ def _standing(site: Site, found: Trajectory) -> dict[str, Any]:
     """A subagent's calls are on its parent's bill, and its questions on its parent's page."""
     start, is_live = found.start, is_open(found.log)
     with closing(Ledger(site.state)) as ledger:
-        totals = session_totals(ledger, found.id).final()
+        ended = "session = :id AND run IS NOT NULL" + " AND status != 'open'" * is_live
+        totals = totals_of(ledger, ended, {"id": found.id}).final()
     children = [trajectory_of(log) for id in found.children if is_live and (log := site.projects.log_of(id))]
     return {
         "session": found,
@@ -79,7 +81,8 @@ def _standing(site: Site, found: Trajectory) -> dict[str, Any]:
         "totals": found.outcome.outcome if start and start.parent and found.outcome else totals,
         "project": key_of(start.project) if start else None,
         "questions": [one.question for one in (found, *children) if is_live and one.question],
-        "unread": len(inbox.waiting(found.log)),
+        "unread": len(inbox.waiting(found.log)) + site.runs.unread(found.id),
+        "is_spent": bool(found.outcome and found.outcome.outcome.cause == "cost_limit"),
     }
 
 

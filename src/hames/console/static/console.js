@@ -2,7 +2,7 @@
 
 const REFRESH_MS = 5000;
 
-export async function fetched(address, options) {
+async function fetched(address, options) {
   const offline = document.getElementById("offline");
   try {
     const response = await fetch(address, options);
@@ -16,7 +16,8 @@ export async function fetched(address, options) {
 
 export async function fetchedPage(address) {
   const response = await fetched(address);
-  return response && response.status !== 403 && new DOMParser().parseFromString(await response.text(), "text/html");
+  const text = response && response.status !== 403 && (await response.text().catch(() => null));
+  return text ? new DOMParser().parseFromString(text, "text/html") : null;
 }
 
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -54,9 +55,7 @@ async function keepCurrent(part) {
     await pause(REFRESH_MS);
     const isInUse = () => part.contains(document.activeElement) || !getSelection().isCollapsed;
     if (document.hidden || isInUse()) continue;
-    const page = await fetchedPage(location.href);
-    if (!page) return;
-    const now = page.getElementById(part.id);
+    const now = (await fetchedPage(location.href))?.getElementById(part.id);
     if (now && !isInUse() && now.innerHTML !== part.innerHTML) part.replaceChildren(...now.childNodes);
   }
 }

@@ -2,11 +2,13 @@
 
 import { fetchedPage, pause } from "./console.js";
 
-const [LIVE_MS, IDLE_MS] = [700, 4000];
+const [LIVE_MS, IDLE_MS, READING_MS] = [700, 4000, 1000];
+const title = document.title;
 const rows = document.getElementById("rows");
 const inspector = document.getElementById("inspector");
 let chosen = null;
-let updating = Promise.resolve(true);
+let isFollowing = !location.search; // the inspector shows the latest record until one is chosen
+let updating = Promise.resolve();
 
 function mark(link) {
   chosen?.removeAttribute("aria-current");
@@ -16,15 +18,27 @@ function mark(link) {
   chosen = link;
 }
 
-async function choose(link) {
+async function inspect(link) {
+  const isNew = link !== chosen;
   mark(link);
-  link.focus();
-  const list = link.closest("ol");
-  if (list === rows) history.replaceState(null, "", link.href);
-  const page = await fetchedPage(`${list.dataset.session}/records/${link.dataset.record}`);
+  const page = await fetchedPage(`${link.closest("ol").dataset.session}/records/${link.dataset.record}`);
   if (!page || chosen !== link) return;
   inspector.replaceChildren(...(page.querySelector("main") ?? page.body).childNodes);
-  inspector.scrollTop = 0;
+  if (isNew) inspector.scrollTop = 0;
+}
+
+function choose(link) {
+  isFollowing = false;
+  link.focus();
+  if (link.closest("ol") === rows) history.replaceState(null, "", link.href);
+  inspect(link);
+}
+
+// A click that was meant for the last question must not allow the next.
+function armQuestions() {
+  const buttons = document.querySelectorAll(".question button:disabled");
+  setTimeout(() => buttons.forEach((button) => (button.disabled = false)), READING_MS);
+  document.title = (document.getElementById("standing").dataset.asks === "0" ? "" : "(?) ") + title;
 }
 
 function move(key) {
@@ -40,26 +54,31 @@ function move(key) {
 
 function replace(id, page) {
   const [old, now] = [document, page].map((one) => one.getElementById(id));
-  if (old.dataset.state !== now.dataset.state) old.replaceWith(now); // or what is typed or selected there would go
+  if (old.dataset.state === now.dataset.state) return; // or what is typed or selected there would go
+  if (old.querySelector(":focus")) document.querySelector("#send textarea")?.focus();
+  old.replaceWith(now);
+  armQuestions();
 }
 
 async function addNews(list) {
   const page = await fetchedPage(`${list.dataset.session}/news?from=${list.children.length}`);
-  const news = page && page.getElementById("rows");
-  if (!news) return false;
+  const news = page?.getElementById("rows");
+  if (!news) return;
   list.dataset.live = page.getElementById("standing").dataset.live;
   list.append(...news.children);
   if (list === rows) ["standing", "asks"].forEach((id) => replace(id, page));
-  return true;
 }
 
 // One after another, or two answers would add the same rows.
 function update(lists) {
   const addAll = async () => {
     const [isAtEnd, before] = [rows.scrollHeight - rows.scrollTop - rows.clientHeight < 60, rows.children.length];
-    const answered = await Promise.all(lists().map(addNews));
-    if (isAtEnd && rows.children.length > before) rows.scrollTop = rows.scrollHeight;
-    return answered[0];
+    await Promise.all(lists().map(addNews));
+    if (rows.children.length === before) return;
+    if (isAtEnd) rows.scrollTop = rows.scrollHeight;
+    const latest = isFollowing && [...rows.children].findLast((row) => !row.classList.contains("minor"));
+    if (latest) inspect(latest.firstElementChild);
+    else if (chosen && inspector.querySelector("[data-open]")) inspect(chosen);
   };
   return (updating = updating.then(addAll));
 }
@@ -103,11 +122,13 @@ if (first) {
   if (first.parentElement.classList.contains("minor") && location.search) document.getElementById("everything").click();
   rows.scrollTop = location.search ? first.parentElement.offsetTop - rows.offsetTop - rows.clientHeight / 2 : rows.scrollHeight;
 }
+armQuestions();
 rows.dataset.live = document.getElementById("standing").dataset.live;
 
-for (let waited = 0, isAnswered = true; isAnswered !== false; waited += LIVE_MS) {
+for (let waited = 0; ; waited += LIVE_MS) {
   await pause(LIVE_MS);
   if (!document.hidden && (rows.dataset.live === "1" || waited >= IDLE_MS)) {
-    [isAnswered, waited] = [await update(liveLists), 0];
+    await update(liveLists);
+    waited = 0;
   }
 }

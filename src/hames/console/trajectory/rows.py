@@ -48,7 +48,7 @@ def look_of(event: Event | None) -> Look:
         case events.ChildStarted():
             return Look("subagent", f"{event.role}: {_line(event.task)}", "tool", event.session)
         case events.ChildEnded(outcome=outcome):
-            return Look("subagent", f"{verdict(outcome)}: {_line(outcome.answer or outcome.reason)}", "result")
+            return Look("subagent", f"{verdict(outcome)}: {_line(outcome.answer or outcome.reason)}", "terse")
         case events.Reviewed(review=review):
             text = f"{'passed' if review.passed else 'failed'}. {_line(review.findings)}"
             return Look("review", text, "good" if review.passed else "bad", event.log)

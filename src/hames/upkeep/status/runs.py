@@ -30,10 +30,8 @@ class LastRun(Struct):
     seat: str | None = None
     question: str | None = None
     outcome: Outcome | None = None
-
-    @property
-    def title(self) -> str:
-        return self.run.brief.title if self.run else ""
+    title: str = ""  # of the work that its run takes up, which "go on" would not say
+    tasks: tuple[str, ...] = ()  # of all its runs that took up no other
 
 
 def logs_to_read(state: Path, now: datetime) -> list[Path]:
@@ -63,6 +61,8 @@ def _read(log: Path, changed: float, size: int) -> LastRun:
             case events.RunStarted():
                 found.run, found.seat, found.started = event, event.seat or None, _moment(line.time)
                 found.question = found.outcome = None
+                if not (event.continues and found.tasks):
+                    found.title, found.tasks = event.brief.title, (*found.tasks, event.brief.task)
             case events.Moved():
                 found.seat = event.move.to_seat
             case events.Asking():

@@ -49,7 +49,7 @@ def questions(runs: Sequence[LastRun]) -> Iterator[Waiting]:
 def unfinished_runs(runs: Sequence[LastRun]) -> Iterator[Waiting]:
     """A later run of the same task takes an earlier one's place. A notebook's task speaks for its own runs."""
     in_order = sorted(runs, key=lambda one: one.started)
-    for one in {(one.project, one.run.brief.task): one for one in in_order if one.run and not one.parent}.values():
+    for one in {(one.project, one.tasks): one for one in in_order if one.run and not one.parent}.values():
         outcome, why, flags = one.outcome, "It was killed.", []
         if one.open or (outcome and (outcome.exit_code == 0 or outcome.cause in SHOWN_ELSEWHERE or outcome.task)):
             continue
