@@ -101,7 +101,9 @@ def main():
                 visit, started = Visit(browser, url), time.monotonic()
                 page = visit.go(f"sessions/{long}")
                 page.locator("#rows [aria-current]").wait_for()
-                print(f"{page.locator('#rows > li').count():,} records drawn in {time.monotonic() - started:.2f} s")
+                print(
+                    f"{page.locator('#rows > ol > li').count():,} records drawn in {time.monotonic() - started:.2f} s"
+                )
                 gaps = sorted(page.evaluate(FRAMES))
                 middle, late = gaps[len(gaps) // 2], gaps[len(gaps) * 95 // 100]
                 print(f"Frames: median {middle:.0f} ms, 95th percentile {late:.0f} ms, longest {gaps[-1]:.0f} ms")

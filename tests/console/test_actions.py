@@ -56,7 +56,7 @@ def test_a_run_is_started_followed_live_approved_steered_and_continued(pit, open
     page.fill("textarea", "How often did you ask?")
     visit.press("Send")
     visit.see("no-op", "#standing")
-    assert page.locator("#rows > li").count() == len(pit.events())
+    assert page.locator("#rows > ol > li").count() == len(pit.events())
 
 
 def test_a_run_that_is_out_of_money_waits_under_its_own_title_and_goes_on_with_more(pit, open_console):

@@ -9,9 +9,11 @@ from urllib.parse import urlsplit
 
 import pytest
 from msgspec.structs import replace
+from playwright.sync_api import expect
 
 from hames.bench.analysis.analyse import analyse
 from hames.bench.report import write_report
+from hames.console.trajectory.reading import ROWS_A_BLOCK
 from hames.upkeep.tuner.audit import Audit, Entry
 from tests.bench.simulated import World, simulate, write
 from tests.plugins.signal_lab_example.test_session import ENGINEER, EXAMPLE, NAME, RESULTS, RUN, VALIDATE
@@ -48,7 +50,7 @@ def test_a_trajectory_shows_every_record_and_inspects_each(pit, open_console):
     visit = open_console()
     page = visit.go(f"sessions/{outcome.session}")
 
-    assert page.locator("#rows > li").count() == len(pit.events())
+    assert page.locator("#rows > ol > li").count() == len(pit.events())
     visit.see("success (verified)", "#standing")
     visit.see("$0.000700; 5 requests", "#standing")
     assert page.inner_text("#inspector .added") == "+    return a + b"
@@ -68,6 +70,21 @@ def test_a_trajectory_shows_every_record_and_inspects_each(pit, open_console):
     page.get_by_text("Its trajectory").click()
     page.locator("#rows details a", has_text="calc.py").first.click()
     visit.see("return a - b", "#inspector")
+
+
+def test_a_long_trajectory_opens_at_its_end_or_at_a_record_and_grows_in_order(pit, open_console):
+    reads = [call("read", path="calc.py", limit=number) for number in range(1, 96)]
+    session = pit.work(*reads[:70], DONE, max_turns=99).session
+    visit = open_console()
+    expect(visit.go(f"sessions/{session}").locator("#rows .verdict")).to_be_in_viewport()
+    page = visit.go(f"sessions/{session}?record=101")
+    expect(page.locator("#rows [data-record='101']")).to_be_in_viewport()
+
+    pit.resume(*reads[70:], DONE, task="Once more.", max_turns=99)
+    page.locator("#rows .verdict").nth(1).wait_for(state="attached")
+    numbers = page.eval_on_selector_all("#rows a", "links => links.map(one => Number(one.dataset.record))")
+    assert numbers == list(range(len(pit.events())))
+    assert page.locator("#rows > ol").count() == len(numbers[::ROWS_A_BLOCK])
 
 
 def test_a_guests_trajectory_has_its_prompt_calls_and_schema(pit, install_guest, open_console):

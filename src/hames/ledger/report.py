@@ -1,6 +1,7 @@
 """Sums the ledger by any of its labels. A sum is of what is known, and says how many requests it leaves out."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
@@ -8,6 +9,7 @@ from functools import cache
 from typing import Any
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from hames.core.dates import Zone
 from hames.core.text import count
@@ -54,24 +56,47 @@ class Report(Struct):
 
 
 def report(ledger: Ledger, query: Query) -> Report:
+    return reports(ledger, query, [query.by])[0]
+
+
+def reports(ledger: Ledger, query: Query, groupings: list[tuple[str, ...]]) -> list[Report]:
+    """From one reading of the ledger. Each grouping has some or all of the query's keys."""
     quarters.refresh(ledger)
     source = Source(ledger, query)
     sums = source.grouped(query.by, SUMS)
     if query.compare:
         _compare(source, query, query.compare, sums)
+    total = _figures(_added(list(sums.values())), query)
+    agents = query.where.get("agent", ["*"])
+    problems = log_problems(ledger, query.since)
+    problems = [text for text in problems if any(fnmatchcase(text.partition(":")[0], one.lower()) for one in agents)]
+    warnings = [*_gaps(source, sums), *problems]
+    return [Report(_rows(ledger, query, by, _regrouped(sums, query.by, by)), total, warnings) for by in groupings]
+
+
+def _regrouped(sums: dict[Any, Row], keys: tuple[str, ...], by: tuple[str, ...]) -> dict[Any, Row]:
+    if by == keys:
+        return sums
+    groups, places = defaultdict(list), [keys.index(key) for key in by]
+    for values, amounts in sums.items():
+        groups[tuple(values[place] for place in places)].append(amounts)
+    return {values: group[0] if len(group) == 1 else _added(group) for values, group in groups.items()}
+
+
+def _added(group: list[Row]) -> Row:
+    return {name: _sum([one.get(name) for one in group]) for name in (*SUMS, "compared_usd")}
+
+
+def _rows(ledger: Ledger, query: Query, by: tuple[str, ...], sums: dict[Any, Row]) -> list[Row]:
     wanted = list(sums.items())
     if query.page:
         skipped, size = query.page
         wanted = sorted(wanted, key=lambda one: -(one[1]["cost_usd"] or 0))[skipped : skipped + size]
-    rows = [dict(zip(query.by, keys, strict=True)) | _figures(amounts, query) for keys, amounts in wanted]
-    total = _figures({name: _sum(one.get(name) for one in sums.values()) for name in (*SUMS, "compared_usd")}, query)
-    if "session" in query.by and not query.page and set(query.by) <= {*PERIODS, "agent", "project", "session"}:
-        _add_signals(ledger, query, rows)
-    rows.sort(key=lambda row: (*(row[key] for key in query.by if key in PERIODS), -(row["cost_usd"] or 0)))
-    agents = query.where.get("agent", ["*"])
-    problems = log_problems(ledger, query.since)
-    problems = [text for text in problems if any(fnmatchcase(text.partition(":")[0], one.lower()) for one in agents)]
-    return Report(rows, total, [*_gaps(source, sums), *problems])
+    rows = [dict(zip(by, keys, strict=True)) | _figures(amounts, query) for keys, amounts in wanted]
+    if "session" in by and not query.page and set(by) <= {*PERIODS, "agent", "project", "session"}:
+        _add_signals(ledger, replace(query, by=by), rows)
+    periods = [key for key in by if key in PERIODS]
+    return sorted(rows, key=lambda row: ([row[key] for key in periods], -(row["cost_usd"] or 0)))
 
 
 class Source:

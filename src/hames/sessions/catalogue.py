@@ -6,6 +6,7 @@ import glob
 import os
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 
 from msgspec import Struct
@@ -53,7 +54,8 @@ def find_anywhere(state: Path, session: str, with_children: bool) -> Path:
     folders = ("*", "*/children", "*/reviews", "*/gateway", "*/calls") if with_children else ("*",)
     name = start if len(start) == ID_LENGTH else f"{start}*"  # a whole one needs no listing
     patterns = (f"{folder}/{name}.jsonl" for folder in folders if start.isalnum())
-    logs = [state / "sessions" / log for one in patterns for log in glob.glob(one, root_dir=state / "sessions")]
+    found = (state / "sessions" / log for one in patterns for log in glob.iglob(one, root_dir=state / "sessions"))
+    logs = list(islice(found, 1 if len(start) == ID_LENGTH else 2))
     if len(logs) > 1:
         raise UsageError("ambiguous_session", f"'{session}' starts several session ids. Give more of it.")
     if not logs:

@@ -8,7 +8,7 @@ from starlette.responses import Response
 from hames.console.chart import MOST_SERIES, stacked, start_of
 from hames.console.site import Asked, Routes, Site
 from hames.core.errors import UsageError
-from hames.ledger.report import END_OF_TIME, UNKNOWN, Query, Row, report
+from hames.ledger.report import END_OF_TIME, UNKNOWN, Query, Row, report, reports
 from hames.ledger.store import Ledger
 from hames.runner.options import Options
 from hames.runner.prefix_audit import audit
@@ -30,8 +30,8 @@ def trend(site: Site, asked: Asked) -> Response:
     with closing(Ledger(site.state)) as ledger:
         first = _first_day(ledger, today) if span == "all" else today - timedelta(int(span) - 1)
         period = next((name for name, days in LONGEST_BY_PERIOD.items() if (today - first).days < days), "month")
-        query = replace(_query(site, Asked({})), since=_midnight(first))
-        parts, by_key, by_period = (report(ledger, replace(query, by=by)) for by in ((period, key), (key,), (period,)))
+        query = replace(_query(site, Asked({})), since=_midnight(first), by=(period, key))
+        parts, by_key, by_period = reports(ledger, query, [query.by, (key,), (period,)])
     in_tokens = _choice(asked, "show", ("", "cost", "tokens")) == "tokens" or not (
         asked["show"] or by_key.total["cost_usd"]
     )

@@ -10,6 +10,8 @@ let chosen = null;
 let isFollowing = !location.search; // the inspector shows the latest record until one is chosen
 let updating = Promise.resolve();
 
+const rowsOf = (list) => [...list.children].flatMap((block) => [...block.children]);
+
 function mark(link) {
   chosen?.removeAttribute("aria-current");
   chosen?.setAttribute("tabindex", "-1");
@@ -21,7 +23,7 @@ function mark(link) {
 async function inspect(link) {
   const isNew = link !== chosen;
   mark(link);
-  const page = await fetchedPage(`${link.closest("ol").dataset.session}/records/${link.dataset.record}`);
+  const page = await fetchedPage(`${link.closest(".rows").dataset.session}/records/${link.dataset.record}`);
   if (!page || chosen !== link) return;
   inspector.replaceChildren(...(page.querySelector("main") ?? page.body).childNodes);
   if (isNew) inspector.scrollTop = 0;
@@ -30,7 +32,7 @@ async function inspect(link) {
 function choose(link) {
   isFollowing = false;
   link.focus();
-  if (link.closest("ol") === rows) history.replaceState(null, "", link.href);
+  if (link.closest(".rows") === rows) history.replaceState(null, "", link.href);
   inspect(link);
 }
 
@@ -61,29 +63,32 @@ function replace(id, page) {
 }
 
 async function addNews(list) {
-  const page = await fetchedPage(`${list.dataset.session}/news?from=${list.children.length}`);
+  const page = await fetchedPage(`${list.dataset.session}/news?from=${rowsOf(list).length}`);
   const news = page?.getElementById("rows");
   if (!news) return;
   list.dataset.live = page.getElementById("standing").dataset.live;
-  list.append(...news.children);
+  for (const block of [...news.children]) {
+    if (block.dataset.block === list.lastElementChild?.dataset.block) list.lastElementChild.append(...block.children);
+    else list.append(block);
+  }
   if (list === rows) ["standing", "asks"].forEach((id) => replace(id, page));
 }
 
 // One after another, or two answers would add the same rows.
 function update(lists) {
   const addAll = async () => {
-    const [isAtEnd, before] = [rows.scrollHeight - rows.scrollTop - rows.clientHeight < 60, rows.children.length];
+    const [isAtEnd, before] = [rows.scrollHeight - rows.scrollTop - rows.clientHeight < 60, rowsOf(rows).length];
     await Promise.all(lists().map(addNews));
-    if (rows.children.length === before) return;
+    if (rowsOf(rows).length === before) return;
     if (isAtEnd) rows.scrollTop = rows.scrollHeight;
-    const latest = isFollowing && [...rows.children].findLast((row) => !row.classList.contains("minor"));
+    const latest = isFollowing && rowsOf(rows).findLast((row) => !row.classList.contains("minor"));
     if (latest) inspect(latest.firstElementChild);
     else if (chosen && inspector.querySelector("[data-open]")) inspect(chosen);
   };
   return (updating = updating.then(addAll));
 }
 
-const liveLists = () => [rows, ...rows.querySelectorAll("details[open] > ol[data-live='1']")];
+const liveLists = () => [rows, ...rows.querySelectorAll("details[open] > .rows[data-live='1']")];
 
 rows.addEventListener("click", (event) => {
   const link = event.target.closest("a");
@@ -95,7 +100,7 @@ rows.addEventListener("click", (event) => {
 rows.addEventListener(
   "toggle",
   ({ target }) => {
-    const list = target.querySelector("ol");
+    const list = target.querySelector(".rows");
     list.dataset.session = target.dataset.child;
     if (target.open) update(() => [list]);
   },
@@ -116,11 +121,12 @@ document.addEventListener("acted", () => {
   update(liveLists);
 });
 
-const first = rows.children[inspector.firstElementChild?.dataset.record]?.firstElementChild;
+const first = rowsOf(rows)[inspector.firstElementChild?.dataset.record]?.firstElementChild;
 if (first) {
   mark(first);
   if (first.parentElement.classList.contains("minor") && location.search) document.getElementById("everything").click();
-  rows.scrollTop = location.search ? first.parentElement.offsetTop - rows.offsetTop - rows.clientHeight / 2 : rows.scrollHeight;
+  if (location.search) first.scrollIntoView({ block: "center" });
+  else rows.scrollTop = rows.scrollHeight;
 }
 armQuestions();
 rows.dataset.live = document.getElementById("standing").dataset.live;

@@ -14,6 +14,7 @@ from hames.sessions.log import read_lines
 Phase = Literal["input", "model", "tools", "other"]
 PHASES: tuple[Phase, ...] = ("input", "model", "tools", "other")
 LOGS_KEPT = 16
+ROWS_A_BLOCK = 60
 STRIP_STEPS = 1000
 LONGEST_WAIT_SHOWN = 0.1  # of the time that the session worked
 
@@ -26,6 +27,11 @@ class Row(Struct):
     phase: Phase = "other"
     seconds: float | None = None
     cost_usd: float | None = None
+
+    @property
+    def block(self) -> int:
+        """A browser lays out only the blocks that are in sight."""
+        return self.number // ROWS_A_BLOCK
 
 
 class Span(Struct):

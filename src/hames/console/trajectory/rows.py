@@ -36,6 +36,8 @@ def look_of(event: Event | None) -> Look:
         case events.Reply():
             calls = "Calls " + ", ".join(call.name for call in event.calls) if event.calls else "It said nothing."
             return Look("model", _passage(event.text), "model") if event.text.strip() else Look("model", calls, "terse")
+        case events.ToolStarted(name="delegate", subject=""):
+            return Look(event.name, "Its subagents follow.", "terse")
         case events.ToolStarted():
             return Look(event.name, _line(event.problem or event.subject), "bad" if event.problem else "tool")
         case events.ToolResult():
