@@ -6,10 +6,13 @@ PINS := tests/guests/real/pins.txt
 ALL_GUESTS := $(filter-out node,$(shell awk '/^[a-z]/ { print $$1 }' $(PINS)))
 GUESTS ?= $(ALL_GUESTS)
 
-.PHONY: demo test test-guests
+.PHONY: demo docs peers test test-guests
 
 demo: .venv/has-local
 	$(BIN)/hames demo
+
+docs: .venv/has-dev
+	$(BIN)/python docs/references.py
 
 test: .venv/has-dev $(HARBOR)/installed $(if $(shell command -v npm),$(MCP_TESTS)/node_modules/installed)
 	$(BIN)/ruff check
@@ -20,6 +23,8 @@ test: .venv/has-dev $(HARBOR)/installed $(if $(shell command -v npm),$(MCP_TESTS
 
 test-guests: .venv/has-dev $(HARBOR)/installed $(GUESTS:%=.guests/%/installed)
 	PYTEST_GUESTS="$(CURDIR)/.guests" $(BIN)/python -m tests.guests.real --guests "$(GUESTS)"
+
+peers: .venv/has-dev $(foreach peer,claude pi grok,.guests/$(peer)/installed)
 
 pin = $(shell awk '$$1 == "$(1)" { print $$$(2) }' $(PINS))
 install_pypi = $(PYTHON) -m venv $(@D) && $(@D)/bin/pip install --quiet --disable-pip-version-check

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -28,17 +28,20 @@ class Harness:
     peer: bool
 
 
-def ours() -> list[Harness]:
-    return [Harness(f"hames, {wire}", partial(_hames, wire), peer=False) for wire in ("chat", "responses", "messages")]
+def ours(wires: Sequence[str] = ("chat",)) -> list[Harness]:
+    return [Harness(f"hames, {wire}", partial(_hames, wire), peer=False) for wire in wires]
 
 
-def peers(npm_prefix: Path) -> list[Harness]:
-    programs = npm_prefix.resolve() / "node_modules" / ".bin"
-    if missing := [name for name in ("claude", "node", "pi") if not (programs / name).exists()]:
-        sys.exit(f"{programs} has no {', '.join(missing)}. See --help for the install command.")
+def peers(guests: Path) -> list[Harness]:
+    """As the Makefile installs them. Grok's own program is run, without the Node script that would start it."""
+    claude, node, pi = (guests / name / "node_modules/.bin" / name for name in ("claude", "node", "pi"))
+    grok = guests / "grok/home/bin/grok"
+    if not all(program.exists() for program in (claude, node, pi, grok)):
+        sys.exit("The peers are missing. Run: make peers")
     return [
-        Harness("Claude Code `--bare`", partial(_claude, programs), peer=True),
-        Harness("pi", partial(_pi, programs), peer=True),
+        Harness("Claude Code `--bare`", partial(_claude, claude), peer=True),
+        Harness("pi", partial(_pi, node, pi), peer=True),
+        Harness("Grok Build", partial(_grok, grok), peer=True),
     ]
 
 
@@ -52,19 +55,32 @@ base_url = "{url}"
 wire = "{wire}"
 price = {{ input = 1, output = 2 }}
 """
-    command = [Path(sys.executable).with_name("hames"), "run", TASK]
+    command = [Path(sys.executable).with_name("hames"), "run", TASK, "--max-turns", "9999"]
     return Launch(command, {"hames/config.toml": config}, {"HAMES_HOME": str(home / "hames")})
 
 
-def _claude(programs: Path, url: str, home: Path) -> Launch:
+def _claude(claude: Path, url: str, home: Path) -> Launch:
     options = ["--bare", "--model", MODEL, "--allowedTools", "Bash", "--output-format", "stream-json", "--verbose"]
     environment = {"ANTHROPIC_BASE_URL": url.removesuffix("/v1"), "ANTHROPIC_API_KEY": KEY}
-    return Launch([programs / "claude", "-p", *options, TASK], environment=environment)
+    return Launch([claude, "-p", *options, TASK], environment=environment)
 
 
-def _pi(programs: Path, url: str, home: Path) -> Launch:
-    model = {"id": MODEL, "contextWindow": 200_000, "maxTokens": 16_384}
+def _pi(node: Path, pi: Path, url: str, home: Path) -> Launch:
+    model = {"id": MODEL, "contextWindow": 1_000_000, "maxTokens": 16_384}
     provider = {"baseUrl": url, "api": "openai-completions", "apiKey": KEY, "models": [model]}
     options = ["--mode", "json", "--provider", "probe", "--model", MODEL]
     files = {".pi/agent/models.json": json.dumps({"providers": {"probe": provider}})}
-    return Launch([programs / "node", programs / "pi", "-p", *options, TASK], files)
+    return Launch([node, pi, "-p", *options, TASK], files)
+
+
+def _grok(grok: Path, url: str, home: Path) -> Launch:
+    config = f"""\
+[model.probe]
+model = "{MODEL}"
+base_url = "{url}"
+env_key = "PROBE_KEY"
+api_backend = "chat_completions"
+context_window = 1000000
+"""
+    options = ["-m", "probe", "--always-approve", "--output-format", "streaming-json"]
+    return Launch([grok, *options, "-p", TASK], {".grok/config.toml": config}, {"PROBE_KEY": KEY})

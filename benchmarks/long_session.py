@@ -16,6 +16,7 @@ from pathlib import Path
 from benchmarks import harnesses, processes
 from benchmarks.harnesses import TASK, Launch
 from benchmarks.probe import run_against
+from benchmarks.scenes import scene
 from tests.scripted import Received, ScriptedServer, Turn, call, say
 
 WINDOW = 16_000
@@ -46,7 +47,7 @@ def fifths(values: list[float]) -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--turns", type=int, default=500, metavar="N", help="at least 5 (default 500)")
+    parser.add_argument("--turns", type=int, default=2000, metavar="N", help="at least 5 (default 2,000)")
     turns = max(PARTS, parser.parse_args().turns)
     processes.leave_the_network()
     script, usual = Script(turns), harnesses.ours()[0]
@@ -54,11 +55,11 @@ def main() -> None:
     def launch(url: str, home: Path) -> Launch:
         plain = usual.launch(url, home)
         files = {name: f"{text}context = {WINDOW}\n" for name, text in plain.files.items()}
-        return replace(plain, command=[*plain.command, "--max-turns", str(turns + 1)], files=files)
+        return replace(plain, files=files)
 
-    with ScriptedServer() as server:
+    with ScriptedServer() as server, scene() as place:
         server.script(*[script] * 2 * (turns + 1))
-        finished, output = run_against(server, replace(usual, launch=launch))
+        finished, output = run_against(server, replace(usual, launch=launch), place)
     if finished.exit_code or server.refusals or not all(TASK in request.text for request in server.requests):
         sys.exit(f"The session failed, or lost its first instruction. {server.refusals}\n{output}")
 

@@ -1,10 +1,13 @@
 """What a harness itself costs: hames on each wire, beside its peers, for a model that answers at once.
 
-    npm install --prefix DIR node@22.23.3 @anthropic-ai/claude-code@2.1.358 @earendil-works/pi-coding-agent@1.10.0
-    python -m benchmarks.overhead --peers DIR
+    make peers
+    python -m benchmarks.overhead
+    python -m benchmarks.overhead --files 200000
+    python -m benchmarks.overhead --turns 2000 --repeats 1
+    python -m benchmarks.overhead --rows 1000000
 
-Each run is 20 shell turns in a small git repository, with a scratch HOME, a clean environment and no network but
-loopback. The harnesses take turns, after one round that warms the caches and is not counted. Needs Linux.
+Each run is a series of shell turns in a git repository, with a clean environment and no network but loopback. Each
+harness has a scratch HOME, in which it has made one short run that is not counted. They take turns. Needs Linux.
 
     First request   from starting the process to its first model request
     Turn            from a reply to the next request, the shell command included; the run's median
@@ -12,7 +15,7 @@ loopback. The harnesses take turns, after one round that warms the caches and is
     Peak            resident memory, summed over the process tree
     Prefix          the first request's tools as compact JSON, plus its system and user text
     Side calls      model requests that the task did not need, such as titles and summaries
-    Extends         whether every request of every run repeated the one before it
+    Extends         whether each of a run's first 21 requests, and its last, repeated the one before it
 """
 
 import argparse
@@ -22,9 +25,13 @@ from pathlib import Path
 
 from benchmarks import harnesses
 from benchmarks.harnesses import Harness
-from benchmarks.probe import Figures, ProbeError, measure
+from benchmarks.probe import TURNS, Figures, ProbeError, measure
 from benchmarks.processes import leave_the_network
+from benchmarks.scenes import scene
+from hames.core.seat import WIRES
+from tests.scripted import ScriptedServer
 
+GUESTS = Path(__file__).resolve().parents[1] / ".guests"
 COLUMNS = {  # field: heading, format
     "first_request_ms": ("First request ms", ",.0f"),
     "turn_ms": ("Turn ms", ",.1f"),
@@ -35,13 +42,19 @@ COLUMNS = {  # field: heading, format
 }
 
 
-def compare(entrants: list[Harness], repeats: int) -> dict[Harness, Figures]:
+def compare(entrants: list[Harness], options: argparse.Namespace) -> dict[Harness, Figures]:
     runs: dict[Harness, list[Figures]] = {harness: [] for harness in entrants}
-    for repeat in range(repeats + 1):
-        print(f"Round {repeat} of {repeats}" if repeat else "Warming up", file=sys.stderr)
+    with scene(options.files) as place, ScriptedServer(strict=False) as server:
         for harness in entrants:
-            runs[harness].append(measure(harness))
-    return {harness: medians(figures[1:]) for harness, figures in runs.items()}
+            first = measure(server, harness, place)
+            print(f"{harness.name}, in a new HOME: {first.first_request_ms:,.0f} and {first.whole_run_ms:,.0f} ms")
+            if options.rows and not harness.peer:
+                place.add_history(place.home(harness.name) / "hames", options.rows)
+        for repeat in range(options.repeats):
+            print(f"Round {repeat + 1} of {options.repeats}", file=sys.stderr)
+            for harness in entrants:
+                runs[harness].append(measure(server, harness, place, options.turns))
+    return {harness: medians(figures) for harness, figures in runs.items()}
 
 
 def medians(runs: list[Figures]) -> Figures:
@@ -71,15 +84,19 @@ def ratio(ours: Figures, peers: list[Figures], column: str) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--peers", type=Path, metavar="DIR", help="the npm prefix that holds the peers")
-    parser.add_argument("--repeats", type=int, default=5, metavar="N", help="counted runs of each harness (default 5)")
+    parser.add_argument("--repeats", type=int, default=15, metavar="N", help="counted runs of each (default 15)")
+    parser.add_argument("--files", type=int, default=2, metavar="N", help="in the repository (default 2)")
+    parser.add_argument("--turns", type=int, default=TURNS, metavar="N", help=f"in a run (default {TURNS})")
+    parser.add_argument("--rows", type=int, default=0, metavar="N", help="in hames's ledger, 100 to a session")
+    parser.add_argument("--wire", action="append", choices=WIRES, help="of hames (default all)")
+    parser.add_argument("--no-peers", action="store_true")
     options = parser.parse_args()
-    if options.repeats < 1:
-        parser.error("--repeats must be at least 1")
-    entrants = harnesses.ours() + (harnesses.peers(options.peers) if options.peers else [])
+    if min(options.repeats, options.files, options.turns) < 1:
+        parser.error("--repeats, --files and --turns must be at least 1")
+    entrants = harnesses.ours(options.wire or WIRES) + ([] if options.no_peers else harnesses.peers(GUESTS))
     leave_the_network()
     try:
-        print(table(compare(entrants, options.repeats)))
+        print(table(compare(entrants, options)))
     except ProbeError as error:
         sys.exit(str(error))
 

@@ -1,23 +1,19 @@
 """One measured run: a harness works through a fixed series of shell turns for a model that answers at once."""
 
-import os
 import re
-import shutil
 import statistics
-import subprocess
-import tempfile
 from dataclasses import dataclass
-from itertools import pairwise
-from pathlib import Path
 
 from benchmarks import processes
 from benchmarks.harnesses import Harness
+from benchmarks.scenes import Scene
 from tests.scripted import Received, ScriptedServer, Turn, call, say
 from tests.scripted.history import first_rewrite
 from tests.scripted.steps import compact
 
 TURNS = 20
-MOST_REQUESTS = 200
+LONGEST_RUN_SECONDS = 1800
+SHELL_TOOLS = ("bash", "run_terminal_command", "run_terminal_cmd")
 
 
 class ProbeError(Exception):
@@ -36,77 +32,68 @@ class Figures:
 
 
 class Script:
-    """Asks for `echo probe-K`. A request is a main one if it offers a shell and brings the last echo back."""
+    """Asks for `echo probe-K`. A request is a main one if it offers a shell and brings the last echo back.
 
-    def __init__(self) -> None:
-        self.main: list[Received] = []
+    It keeps only the first few and the latest, since all of a long session's would take gigabytes.
+    """
+
+    def __init__(self, turns: int) -> None:
+        self.turns, self.asked, self.side_calls = turns, 0, 0
+        self.began_at: float | None = None
+        self.first: list[Received] = []
+        self.latest: Received | None = None
+        self.gaps: list[float] = []
 
     def __call__(self, received: Received) -> Turn:
-        asked, shell = len(self.main), _shell_tool(received)
-        echoed = any(re.search(rf"(?<!echo )probe-{asked}\b", result) for result in received.results[-1:])
-        if not shell or asked > TURNS or (asked and not echoed):
+        self.began_at = self.began_at or received.received_at
+        shell = _shell_tool(received)
+        echoed = any(re.search(rf"(?<!echo )probe-{self.asked}\b", result) for result in received.results[-1:])
+        if not shell or self.asked > self.turns or (self.asked and not echoed):
+            self.side_calls += 1
             return say("Probe run")
-        self.main.append(received)
-        return call(shell, command=f"echo probe-{asked + 1}") if asked < TURNS else say("All probes done.")
+        if self.latest:
+            self.gaps.append(received.received_at - self.latest.answered_at)
+        if self.asked <= TURNS:
+            self.first.append(received)
+        self.latest, self.asked = received, self.asked + 1
+        if self.asked > self.turns:
+            return say("All probes done.")
+        needs_more = shell["name"].startswith("run_terminal")
+        return call(shell["name"], command=f"echo probe-{self.asked}", **{"description": "Probe"} if needs_more else {})
 
 
-def _shell_tool(received: Received) -> str | None:
-    names = (tool.get("function", tool).get("name", "") for tool in received.body.get("tools", []))
-    return next((name for name in names if name.lower() == "bash"), None)
+def _shell_tool(received: Received) -> dict | None:
+    tools = (tool.get("function", tool) for tool in received.body.get("tools", []))
+    return next((tool for tool in tools if tool.get("name", "").lower() in SHELL_TOOLS), None)
 
 
-def measure(harness: Harness) -> Figures:
-    script = Script()
-    with ScriptedServer(strict=not harness.peer) as server:
-        server.script(*[script] * MOST_REQUESTS)
-        finished, output = run_against(server, harness)
-    if finished.exit_code or len(script.main) <= TURNS:
+def measure(server: ScriptedServer, harness: Harness, scene: Scene, turns: int = TURNS) -> Figures:
+    server.always(script := Script(turns))
+    finished, output = run_against(server, harness, scene)
+    if finished.exit_code or script.asked <= turns:
         raise ProbeError(
-            f"{harness.name} exited {finished.exit_code} with {max(len(script.main) - 1, 0)} of {TURNS} echoes. "
+            f"{harness.name} exited {finished.exit_code} with {max(script.asked - 1, 0)} of {turns} echoes. "
             f"Refusals: {server.refusals}. Its output ends:\n{output}"
         )
-    return _figures(finished, server.requests, script.main)
-
-
-def run_against(server: ScriptedServer, harness: Harness) -> tuple[processes.Finished, str]:
-    """In a new project and home. Returns the end of its output too."""
-    with tempfile.TemporaryDirectory(prefix="probe-") as scratch:
-        home, project, log = (Path(scratch, name) for name in ("home", "project", "output.txt"))
-        environment = _clean_environment(home, Path(scratch, "tmp"))
-        _make_project(project, environment)
-        launch = harness.launch(server.url, home)
-        for name, text in launch.files.items():
-            (home / name).parent.mkdir(parents=True, exist_ok=True)
-            (home / name).write_text(text)
-        finished = processes.run(launch.command, project, environment | launch.environment, log)
-        return finished, log.read_text(errors="replace")[-2000:]
-
-
-def _clean_environment(home: Path, temporary: Path) -> dict[str, str]:
-    home.mkdir()
-    temporary.mkdir()
-    folders = [os.path.dirname(shutil.which(program) or "/bin/") for program in ("git", "bash")]
-    path = os.pathsep.join(dict.fromkeys([*folders, "/usr/bin", "/bin"]))
-    return {"HOME": str(home), "TMPDIR": str(temporary), "PATH": path, "LANG": "C.UTF-8"}
-
-
-def _make_project(project: Path, environment: dict[str, str]) -> None:
-    project.mkdir()
-    (project / "README.md").write_text("# Probe\n")
-    (project / "stats.py").write_text("def mean(values):\n    return sum(values) / len(values)\n")
-    git = ["git", "-c", "user.name=probe", "-c", "user.email=probe@example.invalid"]
-    for arguments in (["init", "-q", "-b", "main"], ["add", "."], ["commit", "-q", "-m", "Start"]):
-        subprocess.run([*git, *arguments], cwd=project, env=environment, check=True)
-
-
-def _figures(finished: processes.Finished, requests: list[Received], main: list[Received]) -> Figures:
-    pairs = list(pairwise(main))
+    first = script.first[0]
     return Figures(
-        first_request_ms=(requests[0].received_at - finished.started_at) * 1000,
-        turn_ms=statistics.median(after.received_at - before.answered_at for before, after in pairs) * 1000,
+        first_request_ms=(script.began_at - finished.started_at) * 1000,
+        turn_ms=statistics.median(script.gaps) * 1000,
         whole_run_ms=(finished.ended_at - finished.started_at) * 1000,
         peak_mib=finished.peak_bytes / 2**20,
-        prefix_bytes=len((compact(main[0].body["tools"]) + main[0].text).encode()),
-        side_calls=len(requests) - len(main),
-        extends=not any(first_rewrite(before, after) for before, after in pairs),
+        prefix_bytes=len((compact(first.body["tools"]) + first.text).encode()),
+        side_calls=script.side_calls,
+        extends=not any(map(first_rewrite, script.first, [*script.first[1:], script.latest])),
     )
+
+
+def run_against(server: ScriptedServer, harness: Harness, scene: Scene) -> tuple[processes.Finished, str]:
+    """Returns the end of its output too."""
+    home, log = scene.home(harness.name), scene.folder / "output.txt"
+    launch = harness.launch(server.url, home)
+    for name, text in launch.files.items():
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).write_text(text)
+    environment = scene.environment(harness.name) | launch.environment
+    finished = processes.run(launch.command, scene.project, environment, log, kill_after=LONGEST_RUN_SECONDS)
+    return finished, log.read_text(errors="replace")[-2000:]

@@ -15,6 +15,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from benchmarks.scenes import build
 from hames.core.project import Project
 from hames.workspace.snapshots import Snapshots
 
@@ -23,16 +24,6 @@ REPEATS = 15
 
 def git(root: Path, *arguments: str) -> None:
     subprocess.run(["git", *arguments], cwd=root, check=True, stdout=subprocess.DEVNULL)
-
-
-def build(root: Path, files: int) -> None:
-    for number in range(files):
-        path = root / f"package{number // 2000}" / f"module{number // 100}" / f"file{number}.py"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(f"VALUE = {number}\n" * 50)
-    time.sleep(1)  # git rereads a file that is as new as its index
-    git(root, "init", "-q")
-    git(root, "add", "-A")
 
 
 def seconds(step: Callable[[], object]) -> float:
@@ -48,7 +39,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["HOME"] = scratch
         root = Path(scratch).resolve() / "project"
-        build(root, files)
+        build(root, files, dict(os.environ))
 
         def snapshot() -> None:
             store = Snapshots(Project.around(root), Path(scratch) / "state")

@@ -43,6 +43,7 @@ COMMANDS = [
     "schedule",
     "console",
     "demo",
+    "completion",
 ]
 
 
@@ -57,8 +58,10 @@ class LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return COMMANDS
 
-    def get_command(self, ctx: click.Context, name: str) -> click.Command:
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         if name not in COMMANDS:
+            if ctx.resilient_parsing:  # a shell is completing the line
+                return None
             hint = ' A task goes after run: hames run "TASK"' if " " in name else suggestion(name, COMMANDS)
             raise UsageError("bad_usage", f"There is no command '{one_line(name, 40)}'.{hint}")
         command: click.Command = getattr(import_module(f"hames.cli.{name}"), name)

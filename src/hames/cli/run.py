@@ -9,6 +9,7 @@ from typing import Any, get_args
 
 import click
 
+from hames.cli import completion
 from hames.cli.approve import has_person
 from hames.cli.output import is_terminal, json_option, print_json, write
 from hames.cli.screen import Screen
@@ -25,13 +26,21 @@ def _together(*options: Decorator) -> Decorator:
     return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
 
 
-seat_option = click.option("--seat", metavar="NAME", help="A seat from your config, a provider, or provider/model.")
+seat_option = click.option(
+    "--seat",
+    metavar="NAME",
+    shell_complete=completion.seats,
+    help="A seat from your config, a provider, or provider/model.",
+)
 trust_option = click.option("--trust-project", is_flag=True, help="Trust the project's config this once.")
 sandbox_option = click.option(
     "--sandbox", type=click.Choice(get_args(Backend)), help="The sandbox's backend.  [default: auto]"
 )
 agent_option = click.option(
-    "--agent", metavar="NAME", help="A guest, such as claude or codex, or hames for our own loop."
+    "--agent",
+    metavar="NAME",
+    shell_complete=completion.agents,
+    help="A guest, such as claude or codex, or hames for our own loop.",
 )
 grant_options = _together(
     click.option("--allow-host", "allow_hosts", metavar="HOST", multiple=True, help="Grant a host, or `registries`."),
@@ -70,14 +79,25 @@ brief_options = _together(
 )
 session_options = _together(
     click.option("--continue", "continue_last", is_flag=True, help="Go on with this project's latest session."),
-    click.option("--resume", metavar="SESSION", help="Go on with the session that has this id."),
+    click.option(
+        "--resume",
+        metavar="SESSION",
+        shell_complete=completion.sessions,
+        help="Go on with the session that has this id.",
+    ),
     click.option("--worktree", is_flag=True, help="Work in a new git worktree, on a new branch."),
 )
 
 
 @click.command()
 @click.argument("task", default="")
-@click.option("--task", "task_id", metavar="ID", help="Work this task of the notebook, and write its handoff.")
+@click.option(
+    "--task",
+    "task_id",
+    metavar="ID",
+    shell_complete=completion.tasks,
+    help="Work this task of the notebook, and write its handoff.",
+)
 @brief_options
 @session_options
 @working_options

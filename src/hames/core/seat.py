@@ -9,13 +9,18 @@ Rate = Annotated[float, Meta(ge=0, le=1e6)]
 
 
 class Price(Struct, frozen=True, forbid_unknown_fields=True):
-    """Dollars per million tokens. A missing cache rate is the input rate, and a missing hour's rate the shorter one."""
+    """Dollars per million tokens."""
 
     input: Rate
+    """For what no cache served or kept."""
     output: Rate
+    """Reasoning included."""
     cache_read: Rate | None = None
+    """Else `input`."""
     cache_write: Rate | None = None
+    """Else `input`."""
     cache_write_1h: Rate | None = None
+    """Else `cache_write`."""
 
 
 class Seat(Struct, frozen=True, kw_only=True):

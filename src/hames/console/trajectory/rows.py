@@ -32,7 +32,7 @@ def look_of(event: Event | None) -> Look:
         case events.UserMessage(sender="user"):
             return Look("user", _passage(event.words or event.text), "user")
         case events.UserMessage():
-            return Look("message" if event.sender == "session" else "context", _line(event.text))
+            return Look("message" if event.sender == "session" else "context", _output(event.text))
         case events.Reply():
             calls = "Calls " + ", ".join(call.name for call in event.calls) if event.calls else "It said nothing."
             return Look("model", _passage(event.text), "model") if event.text.strip() else Look("model", calls, "terse")
@@ -41,7 +41,7 @@ def look_of(event: Event | None) -> Look:
         case events.ToolStarted():
             return Look(event.name, _line(event.problem or event.subject), "bad" if event.problem else "tool")
         case events.ToolResult():
-            return Look("result", _line(RULE.sub("", event.text[:PASSAGE])), "failed" if event.failed else "result")
+            return Look("result", _output(event.text), "failed" if event.failed else "result")
         case events.CheckFinished(result=result):
             how = "passed" if result.passed else "timed out" if result.exit_code is None else "failed"
             return Look("check", f"{how}: {_line(result.command)}", "good" if result.passed else "bad")
@@ -100,6 +100,10 @@ def _verdict_tone(exit_code: int) -> str:
 
 def _line(text: str) -> str:
     return one_line(text[: 4 * LINE], LINE)
+
+
+def _output(text: str) -> str:
+    return _line(RULE.sub("", text[:PASSAGE]))
 
 
 def _passage(text: str) -> str:

@@ -1,0 +1,1 @@
+from tests.plugins.conftest import register  # noqa: F401

@@ -1,0 +1,59 @@
+"""The rules see every command that bash runs. bash itself is the referee."""
+
+import shlex
+import subprocess
+from contextlib import suppress
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hames.config.schema import PermissionsConfig
+from hames.guard.commands import UnparsedError, parse
+from hames.guard.rules import Rules
+from tests.fuzz.damage import fuzz
+
+RULES = Rules(PermissionsConfig(deny=["mark"]), [])
+SPELLINGS = ["mark", "mark x", "'mark'", '"ma"rk', "m\\ark", "./mark", "A=1 mark", "2>/dev/null mark", "$'mark'"]
+SPELLINGS += ["m=mark; $m", "m=ark; m$m", "ma${none}rk", "mar\\\n" + "k", "{mark,}", "./mar?", "$(echo mark)"]
+AROUND = [
+    *("true && @", "false || @", "true; @", "@ | cat", "true\n@", "( @ )", "{ @\n}", "! @", "@ &\nwait", "time @"),
+    *("echo $( @ )", 'echo "$( @ )"', "cat <( @ )", "x=$( @ )", "echo ${none:-$( @ )}", "[[ -n $( @ ) ]]"),
+    *("if @\nthen :; fi", "for i in 1; do @\ndone", "case a in a) @\n;; esac", "f() { @\n}; f"),
+    *("until @\ntrue; do :; done", "cat <<E\n$( @ )\nE\ntrue", "cat <<< $( @ )", "echo $(( $( @ ) + 1 ))"),
+    *("export y=$( @ )", "a=( $( @ ) )", 'echo "${none:-"$( @ )"}"', "echo `@`", 'echo "`@`"', "echo ${none:-`@`}"),
+]
+QUOTED = ["bash -c @", "sh -ec @", "eval @", "bash <<< @", "trap @ EXIT", "env A=1 bash -c @", "echo @ | bash"]
+QUOTED += ["timeout 9 sh -c @", "echo | xargs sh -c @", "nice -n 1 sh -c @", "find mark -exec sh -c @ \\;"]
+PIECES = [*" \n;&|()<>{}$`'\"\\=#!*", "$(", "${", "<<E", "for", "in", "do", "done", "if", "env", "cd", "git", "find"]
+PIECES += ["-exec", "-c", "bash", "eval", "export", "a", "é", "\0", "\udcff", "-C", "xargs", "trap"]
+
+
+def nested(inner):
+    around = st.builds(lambda form, line: form.replace("@", line), st.sampled_from(AROUND), inner)
+    return around | st.builds(lambda form, line: form.replace("@", shlex.quote(line)), st.sampled_from(QUOTED), inner)
+
+
+def is_stopped(line):
+    """A line that can't be parsed is asked about."""
+    with suppress(UnparsedError):
+        return any(RULES.denying(command) or RULES.asking(command) for command in parse(line))
+    return True
+
+
+@fuzz(300)
+@given(line=st.recursive(st.sampled_from(SPELLINGS), nested, max_leaves=3))
+def test_a_denied_program_is_never_run_unseen(tmp_path, line):
+    program, trace = tmp_path / "mark", tmp_path / "ran"
+    program.write_text("#!/bin/sh\n: > ran\n")
+    program.chmod(0o755)
+    trace.unlink(missing_ok=True)
+    if not is_stopped(line):
+        environment = {"PATH": f"{tmp_path}:/usr/bin:/bin"}
+        subprocess.run(["bash", "-c", line], cwd=tmp_path, env=environment, input=b"", capture_output=True, timeout=30)
+    assert not trace.exists()
+
+
+@fuzz(600)
+@given(pieces=st.lists(st.sampled_from(PIECES), max_size=14), gap=st.sampled_from(["", " "]))
+def test_any_line_is_judged_or_called_unparsed(pieces, gap):
+    assert is_stopped(f"mark; {gap.join(pieces)}")
