@@ -7,16 +7,16 @@ from hames.agent.caller import Caller
 from hames.config.layers import Layers
 from hames.config.paths import state_folder
 from hames.config.seats import default_seat, working_seat
-from hames.core.brief import Limits
 from hames.core.deadline import Deadline
 from hames.core.events import Listener, Notice, Prefix, Reply, UserMessage
 from hames.core.project import Project
 from hames.core.text import clean
 from hames.ledger.breaker import Breaker
-from hames.ledger.meter import Meter, Totals, require_price
-from hames.ledger.store import Account, Ledger
+from hames.ledger.meter import Totals
+from hames.ledger.store import Ledger
 from hames.models.request import Request
 from hames.runner.connecting import connect
+from hames.runner.payer import Payer
 from hames.runner.workshop import AGENT
 from hames.sessions.session import Session
 
@@ -24,18 +24,14 @@ from hames.sessions.session import Session
 def ask_once(prefix: Prefix, text: str, seat_name: str | None, layers: Layers, folder: Path, show: Listener) -> Reply:
     config, state, project = layers.config, state_folder(), Project.around(folder)
     seat = working_seat(config, clean(seat_name) if seat_name is not None else default_seat(config)[0])
-    budget = config.budget
-    limits = Limits(1, budget.run_usd, None, budget.day_usd, budget.month_usd)
-    if limits.has_budget:
-        require_price(seat, state)
+    payer = Payer(AGENT, prefix.role, project, state, config.budget, config.budget.run_usd)
+    payer.vet(seat)
     with ExitStack() as stack:
         ledger = stack.enter_context(closing(Ledger(state)))
         session = stack.enter_context(closing(Session.create(state, project, show, "calls")))
         client = connect(seat, layers.plugins, session.secrets, lambda text: show(Notice(text)), stack)
-        seat, root = client.seat, clean(str(project.root))
-        account = Account(AGENT, session.id, session.id, root, seat.name, seat.provider, seat.model, prefix.role)
-        meter = Meter(ledger, account, seat, state, limits, Totals())
-        caller = Caller(client, meter, Breaker(ledger, seat), session, state, Deadline())
+        meter = payer.meter(ledger, session.id, client.seat, Totals())
+        caller = Caller(client, meter, Breaker(ledger, client.seat), session, state, Deadline())
         session.record(prefix)
         session.record(UserMessage(text, "harness"))
         reply = caller.ask(Request(prefix, session.conversation.messages), quietly=True)

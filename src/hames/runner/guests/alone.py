@@ -7,7 +7,6 @@ from pathlib import Path
 
 from hames.config import paths
 from hames.config.seats import default_seat, working_seat
-from hames.core.brief import Limits
 from hames.core.errors import UsageError
 from hames.core.events import TextDelta
 from hames.core.project import Project
@@ -18,13 +17,14 @@ from hames.guests.gateway.relay import Exchange, Relay
 from hames.guests.gateway.server import Gateway
 from hames.guests.gateway.way_back import keys_of
 from hames.guests.recipe import Recipe
-from hames.ledger.meter import Meter, Totals, require_price
+from hames.ledger.meter import Totals
 from hames.ledger.prices import context_of
-from hames.ledger.store import Account, Ledger
+from hames.ledger.store import Ledger
 from hames.runner.guests.hiring import Hired, hire
 from hames.runner.guests.on_seat import seat_values
 from hames.runner.guests.pasting import Settings, settings_for
 from hames.runner.options import Options, validate
+from hames.runner.payer import Payer
 from hames.runner.policy import Policy
 from hames.runner.workshop import AGENT
 
@@ -49,9 +49,8 @@ class Alone:
         self.agent, self._recipe = _agent(options.agent, self.seat)
         if self._recipe and (lack := Hired(self.agent, self._recipe, self.seat).lack_of_room(self._state)):
             tell(lack.reason)
-        self._limits = Limits(0, options.max_usd, None, config.budget.day_usd, config.budget.month_usd)
-        if self._limits.has_budget:
-            require_price(self.seat, self._state)
+        self._payer = Payer(self.agent, None, self._project, self._state, config.budget, options.max_usd)
+        self._payer.vet(self.seat)
         if why:
             tell(f"Using seat '{name}' ({self.seat.model}): {why}.")
 
@@ -68,9 +67,7 @@ class Alone:
             session = ForgetfulSession.create(self._state, self._project, lambda event: None, "gateway")
             stack.callback(session.close)
             self.session, self._journal = session.id, Journal(session, self.agent, expects_tools=bool(self._recipe))
-            project = clean(str(self._project.root))
-            account = Account(self.agent, session.id, session.id, project, seat.name, seat.provider, seat.model)
-            meter = Meter(ledger, account, seat, self._state, self._limits, self.totals)
+            meter = self._payer.meter(ledger, session.id, seat, self.totals)
             try:
                 gateway = Gateway(Relay(seat, meter, self, self._state), port)
             except BaseException:

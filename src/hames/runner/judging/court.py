@@ -5,7 +5,6 @@ import sqlite3
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing, suppress
-from pathlib import Path
 from types import TracebackType
 from typing import Self, cast
 
@@ -13,22 +12,22 @@ from msgspec import Struct
 
 from hames.config.paths import state_folder
 from hames.config.schema import Config
-from hames.core.brief import Limits
 from hames.core.deadline import Deadline
 from hames.core.errors import HamesError, UsageError
 from hames.core.outcome import Ending
 from hames.core.project import Project
 from hames.core.seat import Seat
-from hames.core.text import clean, listed
+from hames.core.text import listed
 from hames.judgments.backend import Server
 from hames.judgments.http_server import HttpServer
 from hames.judgments.line import Job, Line
 from hames.judgments.paid import PaidReplies
 from hames.judgments.questions import Question
 from hames.ledger.breaker import Breaker
-from hames.ledger.meter import Meter, Totals, require_price
-from hames.ledger.store import Account, Ledger
+from hames.ledger.meter import Totals
+from hames.ledger.store import Ledger
 from hames.runner.judging.seats import backend_for, judging_seat
+from hames.runner.payer import Payer
 
 AGENT, ROLE = "hames", "judge"
 CONCURRENCY, MOST_CONCURRENCY = 8, 256
@@ -58,11 +57,10 @@ class Court:
         self.id = os.urandom(6).hex()
         self.deadline = Deadline(terms.max_seconds)
         self.lines: list[tuple[Line, Totals]] = []
-        self._config, self._project, self._terms, self._tell = config, project, terms, tell
-        budget = config.budget
-        usd = budget.run_usd if terms.max_usd is None else terms.max_usd
-        self._limits = Limits(0, usd, None, budget.day_usd, budget.month_usd)
-        self._state: Path = state_folder()
+        self._config, self._terms, self._tell = config, terms, tell
+        self._state = state_folder()
+        usd = config.budget.run_usd if terms.max_usd is None else terms.max_usd
+        self._payer = Payer(AGENT, ROLE, project, self._state, config.budget, usd)
         self._stack = ExitStack()
 
     def __enter__(self) -> Self:
@@ -91,8 +89,7 @@ class Court:
             if (others := list(question.temperatures)) and seat.name not in others:
                 self._tell(f"'{title}' has a temperature for {listed(others)}, and none for '{seat.name}'.")
         backend = backend_for(seat, questions, self._terms.rotations)
-        if self._limits.has_budget:
-            require_price(seat, self._state)
+        self._payer.vet(seat)
         usual = 1 if seat.provider in ("local", "classifier") else CONCURRENCY
         concurrency = min(self._terms.concurrency or seat.concurrency or usual, seat.concurrency or MOST_CONCURRENCY)
         ledger = self._stack.enter_context(closing(Ledger(self._state)))
@@ -104,9 +101,8 @@ class Court:
             server = self._stack.enter_context(
                 closing(HttpServer(seat, backend.path, concurrency, self._starter(seat)))
             )
-        root, totals = clean(str(self._project.root)), Totals()
-        account = Account(AGENT, self.id, self.id, root, seat.name, seat.provider, seat.model, ROLE)
-        meter = Meter(ledger, account, seat, self._state, self._limits, totals)
+        totals = Totals()
+        meter = self._payer.meter(ledger, self.id, seat, totals)
         line = Line(self._job, seat, backend, server, meter, concurrency)
         self._stack.callback(_tell_breaker, breaker, line)
         self.lines.append((line, totals))
