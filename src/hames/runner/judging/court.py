@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing, suppress
 from types import TracebackType
-from typing import Self, cast
+from typing import TYPE_CHECKING, Self, cast
 
 from msgspec import Struct
 
@@ -28,6 +28,9 @@ from hames.ledger.meter import Totals
 from hames.ledger.store import Ledger
 from hames.runner.judging.seats import backend_for, judging_seat
 from hames.runner.payer import Payer
+
+if TYPE_CHECKING:
+    from hames.judgments.classifier import Classifier
 
 AGENT, ROLE = "hames", "judge"
 CONCURRENCY, MOST_CONCURRENCY = 8, 256
@@ -57,6 +60,7 @@ class Court:
         self.id = os.urandom(6).hex()
         self.deadline = Deadline(terms.max_seconds)
         self.lines: list[tuple[Line, Totals]] = []
+        self.classifiers: list[Classifier] = []
         self._config, self._terms, self._tell = config, terms, tell
         self._state = state_folder()
         usd = config.budget.run_usd if terms.max_usd is None else terms.max_usd
@@ -94,9 +98,12 @@ class Court:
         concurrency = min(self._terms.concurrency or seat.concurrency or usual, seat.concurrency or MOST_CONCURRENCY)
         ledger = self._stack.enter_context(closing(Ledger(self._state)))
         ledger.expect_many_writes()
-        (breaker := Breaker(ledger, seat)).refuse_if_open()
+        breaker = Breaker(ledger, seat)
+        breaker.refuse_if_open()
+        server: Server
         if seat.wire == "classifier":
-            server = cast(Server, backend)
+            server = classifier = cast("Classifier", backend)
+            self.classifiers.append(classifier)
         else:
             server = self._stack.enter_context(
                 closing(HttpServer(seat, backend.path, concurrency, self._starter(seat)))

@@ -49,7 +49,8 @@ def judging_seat(config: Config, name: str, needs_key: bool = True) -> Seat:
 
 def backend_for(seat: Seat, questions: Mapping[str, Question], rotations: int) -> Backend:
     if seat.wire == "classifier":
-        (classifier := classifier_of(seat)).require_fit(questions)
+        classifier = classifier_of(seat)
+        classifier.require_fit(questions)
         return classifier
     return SystemOne(seat) if seat.wire == "systemone" else Labels(seat, rotations)
 

@@ -15,7 +15,6 @@ from hames.judgments.line import Judged, Line
 from hames.judgments.quality import Calibration, Case, best_temperature, calibration, interval, right_answers
 from hames.judgments.questions import Question
 from hames.runner.judging.court import Court
-from hames.runner.judging.seats import classifier_of
 
 LEAST_FITTED, MOST_FITTED = 20, 1000
 
@@ -55,12 +54,13 @@ def try_seats(
     progress: Callable[[str, int, int], None],
 ) -> Quality:
     lines = [court.open(seat, {name: question}) for seat in seats]
-    classifiers = [classifier_of(line.seat) for line in lines if line.seat.wire == "classifier"]
-    trained = {mark for classifier in classifiers for mark in classifier.trained_on}
-    left_out: list[int] = []
+    trained = {mark for classifier in court.classifiers for mark in classifier.trained_on}
+    left_out = 0
 
     def is_unseen(row: Labelled) -> bool:
-        left_out.extend([row.mark] * (row.mark in trained))
+        nonlocal left_out
+        if row.mark in trained:
+            left_out += 1
         return row.mark not in trained
 
     unseen = filter(is_unseen, rows)
@@ -69,7 +69,7 @@ def try_seats(
     if not reported:
         why = "A classifier was trained on them all. Train it with --hold-out." if left_out else "Check --truth."
         raise UsageError("bad_input", f"There is no labelled row to measure on. {why}")
-    for classifier in classifiers:
+    for classifier in court.classifiers:
         classifier.require_same_columns(chosen)
     results = []
     for line in lines:
@@ -82,7 +82,7 @@ def try_seats(
         question=name,
         rows=len(reported),
         fitted_rows=len(fitting),
-        trained_rows=len(left_out),
+        trained_rows=left_out,
         majority=list(question.menu)[majority],
         majority_accuracy=times / len(reported),
         seats=results,
