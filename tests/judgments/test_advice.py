@@ -140,6 +140,7 @@ def test_a_worker_in_the_sandbox_is_advised_through_its_parent(pit, tasks, sandb
         ("", {}, [Fail(400)], "refused"),
         ("[budget]\nday_usd = 0.0000001", {}, [], "budget"),
         ("", {"model": "local/smollm3-3b", "base_url": None}, [], "not downloaded"),
+        ("", {"model": "local/owner/repository/small.gguf", "base_url": None}, [], "not downloaded"),
     ],
 )
 def test_a_seat_that_cannot_advise_costs_one_notice(pit, desk, capsys, top, seat, steps, cause):

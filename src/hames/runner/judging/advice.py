@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 from contextlib import closing
 from pathlib import Path
 
-from hames.config.paths import models_folder
 from hames.config.schema import Config
 from hames.core.deadline import Deadline
 from hames.core.errors import HamesError
@@ -13,7 +12,6 @@ from hames.core.text import clip, one_line
 from hames.judgments.answers import Answer
 from hames.judgments.items import Item
 from hames.judgments.questionnaire import Questionnaire, load
-from hames.models.local.catalogue import CATALOGUE
 from hames.notebook.tasks.entry import Entry, Overclaim
 from hames.notebook.tasks.telling import quoted, verdict_of
 from hames.runner.judging.court import Court, Terms
@@ -35,7 +33,7 @@ class Adviser:
         assert config.judge.seat
         self.seat = config.judge.seat
         self._config, self._notice = config, notice
-        self._court = Court(config, project, Terms(), lambda text: None)
+        self._court = Court(config, project, Terms(advisory=True), lambda text: None)
         self.job = self._court.id  # its session in the ledger
 
     def overclaim(self, entry: Entry) -> Overclaim | None:
@@ -72,27 +70,18 @@ class Adviser:
 
     def _seconds(self) -> float:
         seat = judging_seat(self._config, self.seat, needs_key=False)
-        if seat.provider != "local":
-            return SECONDS
-        if seat.model.lower() in CATALOGUE and not (models_folder() / f"{seat.model.lower()}.gguf").exists():
-            raise HamesError("model_not_found", f"{seat.model} is not downloaded. The first `hames judge` does that.")
-        return LOCAL_SECONDS
+        return LOCAL_SECONDS if seat.provider == "local" else SECONDS
 
     def _ask(self, questions: list[str], items: Iterable[Item], found: Answers) -> str | None:
         """Why an item got no answer, if one did not."""
         known = load(QUESTIONS).questions
         asked, problem = Questionnaire({name: known[name] for name in questions}), None
-        with self._court as court:
-            try:
-                with closing(Judging(court, asked, self.seat).verdicts(items)) as verdicts:
-                    for verdict in verdicts:
-                        if verdict["answers"]:
-                            found[verdict["item"]] = verdict["answers"]
-                        else:
-                            problem = problem or f"For {verdict['error']['message']}"
-            finally:
-                for line, _ in court.lines:
-                    line.failure = None  # or advice could open the breaker of a seat that runs work on
+        with self._court as court, closing(Judging(court, asked, self.seat).verdicts(items)) as verdicts:
+            for verdict in verdicts:
+                if verdict["answers"]:
+                    found[verdict["item"]] = verdict["answers"]
+                else:
+                    problem = problem or f"For {verdict['error']['message']}"
         return problem
 
 

@@ -26,7 +26,7 @@ from hames.judgments.questions import Question
 from hames.ledger.breaker import Breaker
 from hames.ledger.meter import Totals
 from hames.ledger.store import Ledger
-from hames.runner.judging.seats import backend_for, judging_seat
+from hames.runner.judging.seats import backend_for, judging_seat, require_downloaded
 from hames.runner.payer import Payer
 
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ class Terms(Struct, frozen=True, kw_only=True):
     concurrency: int | None = None
     rotations: int = 1
     fresh: bool = False
+    advisory: bool = False  # nobody asked for it, so it downloads no model and opens no breaker
 
     def __post_init__(self) -> None:
         if self.max_usd is not None and not 0 <= self.max_usd <= 1e9:
@@ -89,6 +90,8 @@ class Court:
     def open(self, name: str, questions: Mapping[str, Question]) -> Line:
         """Refuses whatever it can before a call is made."""
         seat = judging_seat(self._config, name)
+        if self._terms.advisory and seat.provider == "local":
+            require_downloaded(seat.model)
         for title, question in questions.items():
             if (others := list(question.temperatures)) and seat.name not in others:
                 self._tell(f"'{title}' has a temperature for {listed(others)}, and none for '{seat.name}'.")
@@ -111,7 +114,7 @@ class Court:
         totals = Totals()
         meter = self._payer.meter(ledger, self.id, seat, totals)
         line = Line(self._job, seat, backend, server, meter, concurrency)
-        self._stack.callback(_tell_breaker, breaker, line)
+        self._stack.callback(self._tell_breaker, breaker, line)
         self.lines.append((line, totals))
         return line
 
@@ -123,10 +126,9 @@ class Court:
 
         return start if seat.provider == "local" else lambda: seat
 
-
-def _tell_breaker(breaker: Breaker, line: Line) -> None:
-    with suppress(sqlite3.Error):
-        if line.failure:
-            breaker.failed(line.failure)
-        elif line.last_reply:
-            breaker.succeeded()
+    def _tell_breaker(self, breaker: Breaker, line: Line) -> None:
+        with suppress(sqlite3.Error):
+            if line.failure and not self._terms.advisory:
+                breaker.failed(line.failure)
+            elif line.last_reply:
+                breaker.succeeded()

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from hames.config.paths import models_folder
 from hames.config.presets import PRESETS
 from hames.config.schema import Config
 from hames.config.seats import default_seat, resolve_seat
-from hames.core.errors import UsageError
+from hames.core.errors import HamesError, UsageError
 from hames.core.seat import JUDGING_WIRES, Seat
 from hames.core.text import clean
 from hames.judgments.backend import Backend
@@ -45,6 +46,20 @@ def judging_seat(config: Config, name: str, needs_key: bool = True) -> Seat:
         url, body = seat.wire_urls.get("chat", seat.base_url), seat.body if seat.wire == "chat" else {}
         seat = replace(seat, wire="chat", base_url=url, effort=effort, body=body)
     return replace(seat, api_key=resolve_seat(config, name).api_key) if needs_key and seat.api_key_env else seat
+
+
+def require_downloaded(model: str) -> None:
+    from hames.models.local.catalogue import CATALOGUE
+    from hames.models.local.server import HUB_GGUF
+
+    if model.lower() in CATALOGUE:
+        name = f"{model.lower()}.gguf"
+    elif HUB_GGUF.fullmatch(model) and not os.path.isfile(model):
+        name = model.replace("/", "--")
+    else:
+        return
+    if not (models_folder() / name).exists():
+        raise HamesError("model_not_found", f"{model} is not downloaded. The first `hames judge` does that.")
 
 
 def backend_for(seat: Seat, questions: Mapping[str, Question], rotations: int) -> Backend:
