@@ -4,7 +4,6 @@ One thread at a time may use it. Only `steer` and `gauge` may be called while a 
 """
 
 import os
-import socket
 from collections.abc import Sequence
 from copy import copy
 
@@ -28,6 +27,7 @@ from hames.ledger.meter import Totals, require_price, session_totals
 from hames.runner.arithmetic import calculate, may_be_a_score
 from hames.runner.assignment import Typed
 from hames.runner.options import Options, require_images, validate, validate_task
+from hames.runner.ports import Ports
 from hames.runner.sitting import Sitting
 from hames.runner.workshop import AGENT, Tab, Workshop, make_caller, make_compactor, output_limit
 from hames.workspace.snapshots import Snapshots
@@ -56,6 +56,7 @@ class Dialogue(Sitting):
     def __init__(self, options: Options, show: Listener, approver: Approver | None) -> None:
         validate(options)
         super().__init__(options, show, approver)
+        self.ports = Ports(self.opening, self._workshop)
         self._settled = Totals()
         self._is_closed = False
         self._model_spoke_last = bool(self.opening.opened and self.opening.opened.last_run)
@@ -201,38 +202,15 @@ class Dialogue(Sitting):
                 return self.opening.secrets.redact(snapshots.patch(*trees, snapshots.changed(*trees)))
         return ""
 
-    def unreachable_ports(self) -> list[int]:
-        """Where a command's server listens inside the sandbox, and the user's browser can't get to."""
-        shop = self.opening.shops.get(False)
-        return sorted(shop.shell.listening() - shop.shell.published) if shop else []
-
-    def publish(self, port: int) -> None:
-        if not 0 < port < 2**16:
-            raise UsageError("bad_usage", "A port is a number from 1 to 65535.")
-        try:
-            (self.opening.shops.get(False) or self._workshop()).shell.publish(port)
-        except OSError as error:
-            cause = str(error.strerror or error).partition(" (while")[0]
-            raise HamesError("port_busy", f"Can't open port {port}: {cause}.") from None
-
-    def is_served(self, port: int) -> bool:
-        """Whether a server is behind a port that has been published."""
-        shell = (self.opening.shops.get(False) or self._workshop()).shell
-        if shell.sandbox.backend.has_own_network:
-            return port in shell.listening()
-        try:
-            socket.create_connection(("localhost", port), timeout=1).close()
-        except OSError:
-            return False
-        return True
-
     def gauge(self) -> Gauge:
         opened, seat, totals = self.opening.opened, self.current_seat, replace(self._settled)
         if tab := self.tab:
             totals.add(tab.totals)
             seat = working_seat(self.config, tab.moves[-1].to_seat, needs_key=False) if tab.moves else seat
-        tokens = None if not seat.name else tokens_in(opened.conversation) if opened else 0
-        window = self.opening.supplies.window(seat).tokens if seat.name else None
+        tokens = window = None
+        if seat.name:
+            tokens = tokens_in(opened.conversation) if opened else 0
+            window = self.opening.supplies.window(seat).tokens
         worker = " on ".join(filter(None, [self.current_guest.name if self.current_guest else "", seat.name]))
         return Gauge(worker, seat.model, self.role_name, tokens, window, totals.final())
 

@@ -184,8 +184,8 @@ def _port(desk: Desk, number: str) -> str:
     if not re.fullmatch(r"[0-9]{1,9}", number):
         found = ", ".join(listings.ports(desk))
         raise UsageError("bad_usage", "Give a port, as in /port 3000." + f" Servers listen on {found}." * bool(found))
-    desk.dialogue.publish(int(number))
-    idle = "" if desk.dialogue.is_served(int(number)) else " Nothing listens there yet."
+    desk.dialogue.ports.publish(int(number))
+    idle = "" if desk.dialogue.ports.is_served(int(number)) else " Nothing listens there yet."
     return said(desk, f"http://localhost:{int(number)} is open to the sandbox until this session ends.{idle}")
 
 

@@ -126,7 +126,7 @@ class Desk:
         old.close()
 
     def _mention_ports(self) -> None:
-        ports = set(self.dialogue.unreachable_ports())
+        ports = set(self.dialogue.ports.unreachable())
         for port in sorted(ports - self._ports_seen):
             self.view.say(f"A server listens on port {port} in the sandbox. To reach it: /port {port}", fg="cyan")
         self._ports_seen = ports

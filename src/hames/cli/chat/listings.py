@@ -84,7 +84,7 @@ def resumable(desk: Desk) -> str:
 
 
 def ports(desk: Desk) -> list[str]:
-    return [str(port) for port in desk.dialogue.unreachable_ports()]
+    return [str(port) for port in desk.dialogue.ports.unreachable()]
 
 
 def lanes(desk: Desk) -> Lanes:
