@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 from msgspec.structs import asdict, replace
 
-from hames.agent.mode import FreeMode, Mode
 from hames.config.schema import RoutingConfig
 from hames.core.errors import HamesError
 from hames.core.events import CheckFinished, Diff, RunEnded
@@ -18,7 +17,7 @@ from hames.runner.errands import taking_errands
 from hames.runner.scrutiny import Scrutiny
 from hames.runner.verdict import Verifier
 from hames.runner.wording import tally
-from hames.runner.worker import Worker, start_worker
+from hames.runner.worker import Worker, choose_mode, start_worker
 from hames.runner.workshop import AGENT, Tab, Workshop, make_context, output_limit
 from hames.workspace.changes import Changes
 from hames.workspace.checks import CheckRunner
@@ -38,7 +37,8 @@ class Run:
 
         history = None if parent else shop.history
         journal = Journal(history, session.id, job.started.id, session.secrets.redact(brief.task))
-        earlier_start = session.starting_tree if job.started.continues else job.task.base if job.task else None
+        tasks_base = job.task.base if job.task else None
+        earlier_start = session.starting_tree if job.started.continues else tasks_base
         its_own = parent.is_the_childs if parent else lambda path: True
         snapshots = Snapshots(shop.project, shop.state)
         self._changes = changes = Changes(snapshots, session.record, earlier_start, journal, its_own)
@@ -72,7 +72,7 @@ class Run:
             changed = None if trouble else [clean(path) for path in self._changes.paths]
             if trouble and trouble.cause != ending.cause:
                 self._attempt(lambda: self._session.notice(f"The last snapshot failed, so undo may too: {trouble}"))
-        return self._conclude(self._with_holds(ending), changed)
+        return self._conclude(self._scrutiny.with_holds(ending), changed)
 
     def _conclude(self, ending: Ending, changed: list[str] | None) -> Outcome:
         evidence, shop = [check.result for check in self._verifier.evidence], self._shop
@@ -142,7 +142,7 @@ class Run:
                 try:
                     self._claim_until_judged()
                 except Ending as ending:
-                    if not self._move_on(self._with_holds(ending)):
+                    if not self._move_on(self._scrutiny.with_holds(ending)):
                         raise
 
     def _move_on(self, ending: Ending) -> bool:
@@ -166,8 +166,8 @@ class Run:
         return self._changes.paths
 
     def _claim_until_judged(self) -> None:
-        mode, is_first = self._choose_mode(), not self._worker
         context = make_context(self._shop, self._tab, self._job.seat, self._gate, self._changes)
+        mode, is_first = choose_mode(context, self._job, self._brief), not self._worker
         self._worker = worker = start_worker(context, self._job, mode, self._failing_goals)
         if is_first:
             self._changes.begin()  # only now, since what the opening hooks write is not the run's
@@ -178,7 +178,8 @@ class Run:
                 self._session.record(mode.objection(objection))
                 continue
             failures = self._verifier.failures()
-            failed_claims += bool(failures)
+            if failures:
+                failed_claims += 1
             if message := mode.after_checks(failures):
                 self._session.record(message)
             elif not failures:
@@ -190,13 +191,6 @@ class Run:
 
     def _failing_goals(self) -> list[CheckFinished]:
         return self._verifier.failures() if any(check.goal for check in self._brief.checks) else []
-
-    def _choose_mode(self) -> Mode:
-        if not self._job.seat.guided:
-            return FreeMode(self._brief, has_our_tools=not self._job.guest)
-        from hames.agent.guided.mode import GuidedMode
-
-        return GuidedMode(self._shop.project, self._job.seat, self._session, self._changes, self._gate, self._brief)
 
     def _settle(self, ending: Ending, after: Callable[[], None]) -> None:
         """An accepted claim was judged on the final tree. Any other ending may have left it anywhere."""
@@ -212,19 +206,6 @@ class Run:
         if changes.paths:
             self._session.show(Diff(self._session.secrets.redact(changes.patch())))
         after()
-
-    def _with_holds(self, ending: Ending) -> Ending:
-        """No ending may hide that a person is needed."""
-        refused, got_nowhere = self._shop.grants.approvals.refused, ending.state in ("no-op", "stalled")
-        for hold in self._tab.holds:
-            if got_nowhere or (ending.state == "success" and hold.cause == "pick_needed"):
-                return hold
-        if not refused or not got_nowhere:
-            return ending
-        flags = " ".join(dict.fromkeys(one.allow_with for one in refused))
-        return Ending(
-            "permission_refused", f"{ending.reason} An ask was refused. To allow it: hames run --continue {flags}"
-        )
 
     def _attempt(self, step: Callable[[], None]) -> Ending | None:
         try:

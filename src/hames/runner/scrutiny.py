@@ -45,7 +45,10 @@ class Scrutiny:
 
     def fence(self, path: str) -> str | None:
         """Why a lane keeps this path from being changed, if one does."""
-        if not self._shop.config.lanes or not (lane := (lanes := self._shop.supplies.lanes).waiting_on(path)):
+        if not self._shop.config.lanes:
+            return None
+        lanes = self._shop.supplies.lanes
+        if not (lane := lanes.waiting_on(path)):
             return None
         self._tab.holds.append(lanes.hold(lane))
         return f"waits until a person has picked a direction in the lane '{lane}'. {lanes.next_step(lane)}"
@@ -69,7 +72,8 @@ class Scrutiny:
         self._refused_claims += 1
         if self._refused_claims == REFUSED_CLAIMS_ALLOWED:
             raise Ending("claim_refused", f"{REFUSED_CLAIMS_ALLOWED} claims were refused: {one_line(objection, 500)}")
-        self._shop.session.notice(f"Handed back{' by a hook' * bool(ruling.block)}: {one_line(objection, 300)}")
+        how = "Handed back by a hook" if ruling.block else "Handed back"
+        self._shop.session.notice(f"{how}: {one_line(objection, 300)}")
         return objection
 
     def objection(self, checks: list[CheckFinished]) -> str | None:
@@ -82,6 +86,18 @@ class Scrutiny:
         if checks and not self._brief.allow_test_changes:
             self._original_tests()
         return None if is_child else self._review(checks)
+
+    def with_holds(self, ending: Ending) -> Ending:
+        """No ending may hide that a person is needed."""
+        refused, got_nowhere = self._shop.grants.approvals.refused, ending.state in ("no-op", "stalled")
+        for hold in self._tab.holds:
+            if got_nowhere or (ending.state == "success" and hold.cause == "pick_needed"):
+                return hold
+        if not refused or not got_nowhere:
+            return ending
+        flags = " ".join(dict.fromkeys(one.allow_with for one in refused))
+        fix = f"To allow it: hames run --continue {flags}"
+        return Ending("permission_refused", f"{ending.reason} An ask was refused. {fix}")
 
     def _waiting_paths(self) -> str | None:
         """The shell gets past the fence, so this is where its changes are found."""

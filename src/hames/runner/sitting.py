@@ -85,7 +85,8 @@ class Sitting:
         self.settle_trust(ask=self._needs_trust(brief_for(task, False)) or bool(self.policy.lapsed_guards()))
         lane = self._lane(inherited)
         role = self.opening.supplies.role(lane.role if lane else self.role_name, may_compare=bool(lane))
-        guest, seat, home = self.staff.worker(role, takes_up=bool(earlier) and not finished)
+        takes_up = bool(earlier) and not finished
+        guest, seat, home = self.staff.worker(role, takes_up)
         typed = self._typed(lane.task(task) if lane and self.options.lane else task, images, seat)
         if notebook_task and notebook_task.briefing:
             typed = replace(typed, briefing=notebook_task.briefing)
@@ -99,24 +100,22 @@ class Sitting:
         for one, only_reads in ((guest or seat, read_only), (reviewer, True)):
             obstacle = self.staff.vet(one, brief, only_reads) or obstacle
         commands = [check.command for check in brief.checks]
-        commands += guest.how.command if guest and isinstance(guest.how, Guest) else ()
+        if guest and isinstance(guest.how, Guest):
+            commands += guest.how.command
         shop = self.opening.workshop(read_only, None if obstacle or not seat.name else seat, commands)
 
         # A kill or a damaged log can leave a task that the model has never seen.
         must_tell = has_task or bool(self.options.scope) or not shop.session.conversation.mentions(brief.task)
         # Taking up a run with nothing new to say is the same run, so a restart doesn't refill its budget.
-        run_id = earlier.id if earlier and not finished and not has_task else os.urandom(6).hex()
+        run_id = earlier.id if earlier and takes_up and not has_task else os.urandom(6).hex()
         job = Assignment(
-            started=RunStarted(
-                run_id, brief, home.name, home.model, guest.name if guest else AGENT, bool(earlier) and not finished
-            ),
+            started=RunStarted(run_id, brief, home.name, home.model, guest.name if guest else AGENT, takes_up),
             role=role,
             seat=seat,
             reviewer=reviewer,
             typed=replace(typed, text=brief.task) if must_tell else None,
             steering=self.steering,
-            had_other_limits=earlier is not None
-            and _limits(earlier.brief) not in (_limits(brief), (IMPLEMENT, False, [])),
+            had_other_limits=earlier is not None and _had_other_limits(earlier.brief, brief),
             session_source=self._source,
             guest=guest,
             lane=lane,
@@ -141,11 +140,8 @@ class Sitting:
                 shop.session.notice(f"{problem} To keep them apart, use --worktree.")
             self._report_new_drift = self._report_new_drift or self.policy.report_drift(shop.session.notice, self._show)
             self.tab = Tab(shop.session.id, job.started, Deadline(limits.seconds, stop), Turns(limits.turns))
-            if (
-                shop.session.last_run
-                and shop.session.last_run.id == job.started.id
-                and job.seat.name != job.started.seat
-            ):
+            last = shop.session.last_run
+            if last and last.id == job.started.id and job.seat.name != job.started.seat:
                 self.tab.moves.extend(shop.session.moves)
             return Run(shop, self.tab, job).complete(obstacle, self._report_new_drift)
 
@@ -189,7 +185,8 @@ class Sitting:
 
     def _lane(self, inherited: Brief | None) -> "Round | None":
         """An unfinished round is taken up with its run."""
-        if not (place := (self.options.lane, "") if self.options.lane else inherited and inherited.lane):
+        taken_up = inherited.lane if inherited else None
+        if not (place := (self.options.lane, "") if self.options.lane else taken_up):
             return None
         from hames.runner.lanes import Round
 
@@ -200,5 +197,6 @@ class Sitting:
         return self.opening.supplies.lanes.contract() if has_picks else ""
 
 
-def _limits(brief: Brief) -> tuple[str, bool, list[str]]:
-    return brief.role, brief.read_only, brief.scope
+def _had_other_limits(earlier: Brief, brief: Brief) -> bool:
+    before, now = ((one.role, one.read_only, one.scope) for one in (earlier, brief))
+    return before not in (now, (IMPLEMENT, False, []))

@@ -5,8 +5,9 @@ from functools import partial
 from typing import Protocol
 
 from hames.agent.loop import Loop
-from hames.agent.mode import Mode
+from hames.agent.mode import FreeMode, Mode
 from hames.config.paths import config_file
+from hames.core.brief import Brief
 from hames.core.events import CheckFinished
 from hames.runner.assignment import Assignment
 from hames.runner.briefing import Briefing
@@ -21,6 +22,15 @@ class Worker(Protocol):
 
     def work(self) -> None:
         """Returns at a claim of done."""
+
+
+def choose_mode(context: RunContext, job: Assignment, brief: Brief) -> Mode:
+    if not job.seat.guided:
+        return FreeMode(brief, has_our_tools=not job.guest)
+    from hames.agent.guided.mode import GuidedMode
+
+    assert context.changes
+    return GuidedMode(context.shop.project, job.seat, context.session, context.changes, context.gate, brief)
 
 
 def start_worker(
