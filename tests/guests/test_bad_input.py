@@ -7,7 +7,8 @@ import pytest
 
 from hames.core.errors import HamesError
 from hames.guests.homes import HOMES_KEPT, folder_for, visiting
-from hames.guests.recipe import read_recipe, recipe_files
+from hames.guests.output import Output
+from hames.guests.recipe import Pick, read_recipe, recipe_files
 from tests.guests.conftest import MENDER
 from tests.support import is_running, pid_in, wait_until
 
@@ -65,6 +66,19 @@ def test_a_stack_trace_does_not_crowd_out_its_error(pit, install):
     install("{ echo 'TypeError: too old'; yes '    at load (node:internal/modules:1:1)' | head -20; } >&2; exit 1")
 
     assert pit.work(**ON_SEAT).reason == "mender exited 1: TypeError: too old"
+
+
+def test_an_answer_is_found_after_a_flood_of_lines_that_only_look_like_json():
+    flood = "{'step': 1}\n" * 50_000
+
+    assert Output(flood + '{"result": "Done."}\n', "").pick(Pick(field="result")) == "Done."
+
+
+def test_a_pattern_that_is_too_large_to_compile_is_refused(pit, install):
+    install(top="refused = { pattern = 'a{99999999999999999999}' }")
+
+    with pytest.raises(HamesError, match="not a regular expression"):
+        read_recipe(recipe_files()["mender"])
 
 
 def test_output_that_its_recipe_does_not_match_is_shown(pit, install):

@@ -1,6 +1,5 @@
 """Reads a guest's answer, session and error from what it printed."""
 
-import contextlib
 import json
 import re
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from hames.core.text import clean, without_escapes
 from hames.guests.recipe import Pick
 
 STACK_FRAME = r"(?m)^ +at .*\n?"  # Node prints these after the error, where they would crowd it out
+MOST_BROKEN_OBJECTS = 100
 
 
 class Output:
@@ -40,12 +40,19 @@ class Output:
 
 def _objects(text: str) -> Iterator[Any]:
     """Each that starts a line, whether it ends on that line or not."""
-    decoder, end = json.JSONDecoder(), 0
-    for start in re.finditer(r"(?m)^\{", text):
-        if start.start() >= end:
-            with contextlib.suppress(ValueError, RecursionError):
-                value, end = decoder.raw_decode(text, start.start())
-                yield value
+    decoder, end, broken = json.JSONDecoder(), 0, 0
+    for line in re.finditer(r"(?m)^\{.*", text):
+        if line.start() < end:
+            continue
+        try:
+            if broken < MOST_BROKEN_OBJECTS:
+                value, end = decoder.raw_decode(text, line.start())
+            else:  # each error counts the lines before it, so from here on an object must end on its own
+                value, _ = decoder.raw_decode(line[0])
+        except (ValueError, RecursionError):
+            broken += 1
+        else:
+            yield value
 
 
 def _at(value: Any, path: str) -> list[Any]:

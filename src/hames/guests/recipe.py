@@ -22,9 +22,8 @@ OPTIONS = "{options}"
 PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
 ALWAYS = ("task", "task_file", "session", "folder")
 ON_A_SEAT = ("model", "url", "origin", "token", "wire", "context", "max_output", "home")
-MEANT_AS_ONE = re.compile(
-    rf"\{{([a-z_]+|(?<!\$\{{)(?i:{'|'.join(ALWAYS + ON_A_SEAT)}))\}}"
-)  # but not a shell's ${HOME}
+# A shell's ${HOME} is not.
+MEANT_AS_ONE = re.compile(rf"\{{([a-z_]+|(?<!\$\{{)(?i:{'|'.join(ALWAYS + ON_A_SEAT)}))\}}")
 
 
 class Pick(Struct, frozen=True):
@@ -128,8 +127,10 @@ def _problem(recipe: Recipe) -> str | None:
         if words is not None and not recipe.stdin and not re.search(r"\{task(_file)?\}", " ".join(words)):
             return "'start' and 'resume' need {task} or {task_file}, unless stdin = true."
     shared = [*recipe.start, *(recipe.resume or ())]
-    on_login = [*shared, *login.options, *(login.read_only_options or ()), *login.env.values()] if login else []
-    on_login += login.read_only_env.values() if login else ()
+    on_login = []
+    if login:
+        on_login = [*shared, *login.options, *(login.read_only_options or ())]
+        on_login += [*login.env.values(), *login.read_only_env.values()]
     on_seat = [*shared, *seat.options, *seat.env.values(), *seat.files.values()] if seat else []
     for texts, known in ((on_login, ALWAYS), (on_seat, ALWAYS + ON_A_SEAT)):
         for name in (name for text in texts if text != OPTIONS for name in MEANT_AS_ONE.findall(text)):
@@ -143,6 +144,6 @@ def _problem(recipe: Recipe) -> str | None:
     for pattern in filter(None, (pick.pattern for pick in picks)):
         try:
             re.compile(pattern)
-        except re.error as error:
+        except (re.error, OverflowError, RecursionError) as error:
             return f"'{pattern}' is not a regular expression: {error}."
     return None

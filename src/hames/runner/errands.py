@@ -69,7 +69,8 @@ class Mailbox:
         remove_folder(self._folder)
 
     def _attend(self) -> None:
-        while self._is_open and select.select([self._bell], [], [], 1):
+        while self._is_open:
+            select.select([self._bell], [], [], 1)
             with contextlib.suppress(OSError):
                 os.read(self._bell, 4096)
                 for path in sorted(self._folder.glob("*.asked")):
@@ -89,7 +90,7 @@ class Mailbox:
             if refusal := self._refusal(asking.arguments):
                 return Telling(1, refusal=refusal)
             return self._carry_out(asking.arguments, project)
-        except (OSError, ValueError, msgspec.DecodeError) as error:
+        except (OSError, ValueError, RecursionError, msgspec.DecodeError) as error:
             return Telling(1, refusal=f"The parent hames could not carry that out: {error}")
 
     def _refusal(self, arguments: list[str]) -> str | None:

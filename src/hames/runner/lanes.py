@@ -10,7 +10,7 @@ from msgspec import Struct
 from hames.agent.prompt import prompt
 from hames.config.schema import Config, LaneConfig
 from hames.core.errors import HamesError, UsageError, refuse_newer
-from hames.core.files import private_folder, read_real, write_atomically
+from hames.core.files import private_folder, real_opener, write_atomically
 from hames.core.globs import matching
 from hames.core.outcome import Ending
 from hames.core.project import Project
@@ -160,15 +160,16 @@ class Round:
     def _read(self, folder: Path) -> Direction:
         name = clean(str(folder.relative_to(self._root)))
         try:
-            text = read_real(folder / TEXT).strip()
+            with open(folder / TEXT, "rb", opener=real_opener) as file:
+                text = file.read(MAX_TEXT_BYTES + 1) or b""
         except OSError:
             text = b""
-        if not 0 < len(text) <= MAX_TEXT_BYTES:
+        if not text.strip() or len(text) > MAX_TEXT_BYTES:
             raise ValueError(f"{name}/{TEXT} must hold 1 to {MAX_TEXT_BYTES:,} bytes.")
         files = (one for one in folder.glob("preview*") if one.is_file() and not one.is_symlink())
         if not (previews := sorted(clean(f"{name}/{one.name}") for one in files if one.stat().st_size)):
             raise ValueError(f"{name} has no preview.")
-        return Direction(clean(folder.name), name, previews, decode(text))
+        return Direction(clean(folder.name), name, previews, decode(text.strip()))
 
 
 def with_references(brief: str, references: list[str]) -> str:

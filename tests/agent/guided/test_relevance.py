@@ -70,3 +70,9 @@ def test_hidden_files_are_shown_only_when_the_task_names_them(pit):
 )
 def test_progress_is_fewer_failing_tests(before, after, expected):
     assert is_progress(before, after) == expected
+
+
+def test_pasted_data_in_the_task_is_not_searched_for_paths(pit):
+    view = look(pit, PROJECT, task=f"{'a/' * 2000}shop/tax.py is in README.md", failure="")
+
+    assert next(iter(view.shown)) == "README.md"

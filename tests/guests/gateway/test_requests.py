@@ -14,6 +14,7 @@ CHUNKED = "transfer-encoding: chunked"
 MALFORMED = [
     *(b"", b"{", b"[]", b"null", b'{"a": NaN}', b'{"a": "\xff"}', b'{"a":' + b"[" * 100_000),
     *(b'{"max_tokens": "9"}', b'{"max_tokens": 1%b}' % (b"0" * 400), b'{"tools": 1}', b'{"n": "2"}', b'{"stream": 1}'),
+    *(b'{"tool_choice": 1e999}', b'{"reasoning": {"effort": 1e999}}', b'{"output_config": [1e999]}'),
 ]
 
 

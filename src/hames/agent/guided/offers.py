@@ -85,7 +85,8 @@ class Offers:
         ]
 
     def _new_in_task(self) -> list[str]:
-        named = filter(relevance.FILE_NAME.search, (match[0] for match in turn.NEW_PATH.finditer(self._brief.task)))
+        paths = (match[0] for word in relevance.path_like(self._brief.task) for match in turn.NEW_PATH.finditer(word))
+        named = filter(relevance.FILE_NAME.search, paths)
         known = {os.path.basename(path) for path in self._view.files}
         return [path for path in named if path not in known and self._may_create(path)]
 

@@ -13,6 +13,7 @@ from hames.workspace.test_files import is_test
 MAX_FILE_BYTES = 300_000
 MAX_FILES_READ = 3000
 MAX_TEST_CHARACTERS = 1500
+LONGEST_PATH = 500
 CALL_DEPTH = 4
 CONSTRUCTORS = {"__init__", "__post_init__", "constructor", "initialize"}
 CODE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs|rb|java|kt|swift|cs|c|h|cc|cpp|hpp|php|lua|sh|r|jl|pl)$", re.I)
@@ -31,9 +32,14 @@ class View(Struct):
         return self.shown.get(path) == self.files[path]
 
 
+def path_like(text: str) -> list[str]:
+    """A longer word is pasted data, and looking for a path in it would take minutes."""
+    return [word for word in re.findall(r"[\w./-]+", text) if len(word) <= LONGEST_PATH]
+
+
 def mentioned(paths: Iterable[str], text: str) -> list[str]:
     """Paths that the text names in full or by file name, in the order that it names them."""
-    names = [name.rstrip(".") for name in re.findall(r"[\w./-]+", text)]
+    names = [name.rstrip(".") for name in path_like(text)]
     order = {name: place for place, name in reversed(list(enumerate(names)))}
     in_full = {"/".join(name.split("/")[cut:]): order[name] for name in order for cut in range(name.count("/") + 1)}
     found = [(in_full[path], path) for path in paths if path in in_full]

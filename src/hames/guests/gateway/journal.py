@@ -87,13 +87,16 @@ def _read(request: Passing) -> tuple[Contents, list[Event]]:
     for message in map(msgspec.json.decode, reversed(history)):
         if _role(message) not in (*INSTRUCTING_ROLES, "user", "tool"):
             break
-        latest.insert(0, message)
+        latest.append(message)
+    latest.reverse()
 
     def contents(messages: list[Any], fields: Fields) -> Contents:
         return Contents(replace(request, fields=fields | {name: messages}))
 
     said = contents([message for message in latest if _role(message) == "user"], {}).other_text
-    news: list[Event] = [*contents(latest, {}).results(), *[UserMessage(said, "user")] * bool(said.strip())]
+    news: list[Event] = [*contents(latest, {}).results()]
+    if said.strip():
+        news.append(UserMessage(said, "user"))
     return contents(opening + latest, request.fields), news
 
 
