@@ -8,6 +8,7 @@ from typing import Literal
 from acp import schema
 
 from hames.acp.outbox import Update
+from hames.agent.loop import CUT_SHORT
 from hames.core import events
 from hames.core.text import clean, clip, fenced, one_line, printable
 from hames.runner.wording import check_subject
@@ -29,7 +30,6 @@ KIND_BY_TOOL: dict[str, Kind] = {
     "delegate": "think",
 }
 FILE_TOOLS = ("read", "edit", "write")
-CUT_SHORT = "The run ended here: "  # how the loop answers a call that never finished
 MAX_TITLE_CHARACTERS = 300
 MAX_SHOWN_CHARACTERS = 2_000_000
 

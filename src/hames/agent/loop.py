@@ -19,6 +19,7 @@ from hames.tools.toolbox import CUT_OFF, Toolbox, subject_of
 
 CUT_OFF_REPLIES_ALLOWED = 3
 OVERFLOWS_ALLOWED = 2
+CUT_SHORT = "The run ended here: "  # opens the result of a call that never finished
 
 
 class Loop:
@@ -131,7 +132,7 @@ class Loop:
         try:
             result = self._toolbox.run(call)
         except Ending as ending:
-            self._session.record(ToolResult(call.id, f"The run ended here: {ending.reason}"))
+            self._session.record(ToolResult(call.id, CUT_SHORT + ending.reason))
             raise
         self._session.record(result)
         return result

@@ -5,10 +5,11 @@ from typing import Any
 
 import msgspec
 
-from hames.core.events import Json, Reply, ToolCall, ToolResult, ToolSpec
+from hames.core.events import Json, Reply, ToolCall, ToolResult, ToolSpec, ToolStarted
 from hames.core.text import one_line
 from hames.guests.gateway.passing import Passing
 from hames.models.wires.base import NO_OUTPUT, portable_name
+from hames.tools.toolbox import subject_of
 
 INSTRUCTING_ROLES = ("system", "developer")
 
@@ -50,7 +51,11 @@ class Contents:
                 if block.get("type") == "tool_result":
                     yield _result(block.get("tool_use_id"), block.get("content"), bool(block.get("is_error")))
 
-    def problem_with(self, call: ToolCall) -> str:
+    def problems_with(self, calls: list[ToolCall]) -> dict[str, str]:
+        """Of those that are not valid, by id."""
+        return {call.id: problem for call in calls if (problem := self._problem_with(call))}
+
+    def _problem_with(self, call: ToolCall) -> str:
         """Empty for a valid call."""
         import jsonschema
         from referencing import Registry
@@ -75,6 +80,11 @@ def calls_of(reply: Reply) -> list[ToolCall]:
         ToolCall(str(item.get("call_id")), portable_name(str(item.get("name"))), {"input": item.get("input")})
         for item in custom
     ]
+
+
+def start_of(call: ToolCall, problems: dict[str, str]) -> ToolStarted:
+    problem = problems.get(call.id, "")
+    return ToolStarted(call.id, call.name, subject_of(call), not problem, problem)
 
 
 def _tools(listed: Any) -> Iterator[ToolSpec]:

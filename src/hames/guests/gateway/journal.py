@@ -7,13 +7,12 @@ import msgspec
 from msgspec import Raw
 from msgspec.structs import replace
 
-from hames.core.events import Event, Prefix, Reply, RequestFailed, SideCall, ToolStarted, UserMessage
+from hames.core.events import Event, Prefix, Reply, RequestFailed, SideCall, UserMessage
 from hames.core.outcome import Ending
-from hames.guests.gateway.contents import INSTRUCTING_ROLES, Contents, calls_of
+from hames.guests.gateway.contents import INSTRUCTING_ROLES, Contents, calls_of, start_of
 from hames.guests.gateway.passing import Fields, Passing
 from hames.guests.gateway.relay import Exchange
 from hames.sessions.session import Session
-from hames.tools.toolbox import subject_of
 
 RECENT = 64
 
@@ -66,11 +65,10 @@ class Journal:
             self._unanswered.append(mark)
 
     def _take_reply(self, reply: Reply, contents: Contents, is_aside: bool) -> None:
-        problems = {call.id: problem for call in reply.calls if (problem := contents.problem_with(call))}
+        problems = contents.problems_with(reply.calls)
         self._session.record(SideCall(reply, problems) if is_aside else reply)
         for call in () if is_aside else reply.calls:
-            problem = problems.get(call.id, "")
-            self._session.record(ToolStarted(call.id, call.name, subject_of(call), not problem, problem))
+            self._session.record(start_of(call, problems))
 
 
 def _read(request: Passing) -> tuple[Contents, list[Event]]:

@@ -5,12 +5,11 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from hames.core.events import Prefix, Reply, RequestFailed, SideCall, ToolCall, ToolResult, ToolStarted
-from hames.guests.gateway.contents import Contents, calls_of
+from hames.core.events import Prefix, Reply, RequestFailed, SideCall, ToolCall, ToolResult
+from hames.guests.gateway.contents import Contents, calls_of, start_of
 from hames.guests.gateway.relay import Exchange
 from hames.models.errors import ProviderError
 from hames.sessions.session import Session
-from hames.tools.toolbox import subject_of
 
 NO_RESULT = "The guest sent the model no result for this call."
 
@@ -23,7 +22,7 @@ class Trajectory:
     It begins with the first request that offers tools, and goes on with each that brings the results of its calls.
     """
 
-    def __init__(self, session: Session, agent: str, on_step: OnStep = lambda calls, results: None) -> None:
+    def __init__(self, session: Session, agent: str, on_step: OnStep) -> None:
         self.last_reply: Reply | None = None
         self.failure: ProviderError | None = None  # of the main line's latest request
         self._session = session
@@ -65,7 +64,7 @@ class Trajectory:
             self.failure = result if is_main or not self._line else self.failure
         elif isinstance(result, Reply):
             reply = replace(result, calls=calls_of(result))
-            problems = {call.id: problem for call in reply.calls if (problem := contents.problem_with(call))}
+            problems = contents.problems_with(reply.calls)
             # After the guest has compacted or been prodded, only its instructions show that this is the same agent.
             if is_main or (reply.calls and self._line and contents.system == self._line.system):
                 self._take_reply(reply, problems)
@@ -93,5 +92,4 @@ class Trajectory:
         self.last_reply, self.failure, self._awaited = reply, None, {call.id: call for call in reply.calls}
         self._session.record(replace(reply, native=[]))
         for call in reply.calls:
-            problem = problems.get(call.id, "")
-            self._session.record(ToolStarted(call.id, call.name, subject_of(call), not problem, problem))
+            self._session.record(start_of(call, problems))
