@@ -109,7 +109,7 @@ class Steps:
     def _tool_card(self, event: events.ToolStarted) -> schema.ToolCallStart:
         card = started(f"{self._prefix}{event.name} {event.subject}", KIND_BY_TOOL.get(event.name, "other"))
         call = self._calls.get(event.call_id)
-        card.raw_input = arguments = (call and call.arguments) or {}
+        card.raw_input = arguments = call.arguments if call and call.arguments else {}
         if event.name in FILE_TOOLS and isinstance(path := arguments.get("path"), str):
             offset = arguments.get("offset")
             line = offset if type(offset) is int and 0 < offset < 2**31 else None

@@ -47,9 +47,10 @@ def message_of(blocks: Sequence[Block], folder: Path) -> Typed:
                     attached.append(f"# {name}\n{fenced(held)}")
             case _:
                 raise UsageError("bad_usage", "hames takes no audio. Send text, images or files.")
-    text = "\n\n".join([_joined(words), *attached]).strip() or "See the attached image." * bool(images)
-    if not text:
+    text = "\n\n".join([_joined(words), *attached]).strip()
+    if not text and not images:
         raise UsageError("bad_usage", "The message is empty. Say what to do.")
+    text = text or "See the attached image."
     validate_task(text, can_go_on=False)
     return Typed(clean(text), images)
 
@@ -92,9 +93,9 @@ def _place(uri: str, folder: Path) -> tuple[str, str]:
     if parts.scheme != "file" or parts.netloc not in ("", "localhost"):
         return uri, ""
     path = Path(os.path.normpath(unquote(parts.path)))
-    return str(
-        path.relative_to(folder) if path.is_relative_to(folder) else path
-    ), parts.fragment and f"#{parts.fragment}"
+    if path.is_relative_to(folder):
+        path = path.relative_to(folder)
+    return str(path), f"#{parts.fragment}" if parts.fragment else ""
 
 
 def _held_by(resource: schema.TextResourceContents | schema.BlobResourceContents, name: str) -> str | Image:

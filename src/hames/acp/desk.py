@@ -83,9 +83,8 @@ class Desk:
                 raise
         finally:
             self._view.end_turn()
-        reason = STOP_BY_CAUSE.get(outcome.cause, "refusal" if self._model_refused else "end_turn") if outcome else None
         return schema.PromptResponse(
-            stop_reason="cancelled" if stop.requested.is_set() else reason or "end_turn",
+            stop_reason=self._stop_reason(outcome),
             field_meta={"hames": {"outcome": msgspec.to_builtins(outcome)}} if outcome else None,
         )
 
@@ -113,6 +112,13 @@ class Desk:
             outcome = self._dialogue.send(typed.text, typed.images, self._stop)
         self._report_usage()
         return outcome
+
+    def _stop_reason(self, outcome: Outcome | None) -> StopReason:
+        if self._stop.requested.is_set():
+            return "cancelled"
+        if not outcome:
+            return "end_turn"
+        return STOP_BY_CAUSE.get(outcome.cause, "refusal" if self._model_refused else "end_turn")
 
     def _show(self, event: events.Event | events.Progress) -> None:
         self._view.show(event)

@@ -43,9 +43,8 @@ def ask(question: Question, view: View, outbox: Outbox, deadline: Deadline) -> A
 
 def _options(question: Question) -> list[schema.PermissionOption]:
     yes = "Yes, for this session" if question.lasts and question.always else "Yes"
-    always = printable(f"Always in this project ({question.always})")
-    return [
-        schema.PermissionOption(option_id=YES, name=yes, kind="allow_once"),
-        *[schema.PermissionOption(option_id=ALWAYS, name=always, kind="allow_always")] * bool(question.always),
-        schema.PermissionOption(option_id=NO, name="No", kind="reject_once"),
-    ]
+    options = [schema.PermissionOption(option_id=YES, name=yes, kind="allow_once")]
+    if question.always:
+        always = printable(f"Always in this project ({question.always})")
+        options.append(schema.PermissionOption(option_id=ALWAYS, name=always, kind="allow_always"))
+    return [*options, schema.PermissionOption(option_id=NO, name="No", kind="reject_once")]

@@ -125,7 +125,8 @@ class View:
         is_thought = speaker == "thought"
         if not self._message or self._message[0] != speaker:
             self._message = speaker, os.urandom(8).hex()
-            text = "\n\n" * (self._has_spoken and not is_thought) + text
+            if self._has_spoken and not is_thought:
+                text = f"\n\n{text}"
         self._has_spoken = self._has_spoken or not is_thought
         kind = schema.AgentThoughtChunk if is_thought else schema.AgentMessageChunk
         self._send(kind(content=schema.TextContentBlock(text=text), message_id=self._message[1]))

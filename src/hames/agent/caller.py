@@ -81,7 +81,8 @@ class Caller:
 
         def on_delta(delta: TextDelta) -> None:
             self._session.show(TextDelta(delta.text, thinking=True) if self._is_quiet else delta)
-            said.extend([delta.text] * (not delta.thinking and not self._is_quiet))
+            if not delta.thinking and not self._is_quiet:
+                said.append(delta.text)
             watch.see(delta)
 
         self._sent_cap = request.max_output
@@ -89,9 +90,8 @@ class Caller:
         try:
             return self._client.send(request, on_delta, self._deadline)
         except Ending as ending:
-            if ending.cause == "interrupted" and (
-                text := "".join(said).strip()
-            ):  # the user's next words may be about it
+            text = "".join(said).strip()
+            if ending.cause == "interrupted" and text:  # the user's next words may be about it
                 self._session.record(UserMessage(prompt("interrupted", text=clip(text, MAX_RECALLED)), "harness"))
             raise
 

@@ -1,7 +1,7 @@
 """What outlives a compaction. Code carries the user's words and the standing instructions; a summary only adds."""
 
 from hames.agent.prompt import prompt, terms
-from hames.core.events import Compacted, Message, Reply, ToolResult, UserMessage
+from hames.core.events import Compacted, Message, Reply, ToolCall, ToolResult, UserMessage
 from hames.core.text import BYTES_PER_TOKEN, count, listed, one_line
 from hames.sessions.conversation import Conversation, Said, clipped, compacted, size_of
 from hames.tools.shelf import unwrapped
@@ -68,14 +68,15 @@ class Carrying:
     def _tail(self) -> tuple[int, int | None]:
         """How many messages stay, never parting a call from its result, and what they are clipped to."""
         messages = self._conversation.messages
-        keep = total = unseen = 0
+        keep = total = 0
+        unseen: int | None = None  # the last reply's calls and results, and whatever came after it
         for number, message in enumerate(reversed(messages[1:]), 1):
             total += size_of(message)
             if not isinstance(message, ToolResult) and total <= self._share(TAIL):
                 keep = number
-            if isinstance(message, Reply) and not unseen:
-                unseen = number if message.calls else number - 1 or -1
-        if keep >= unseen:
+            if isinstance(message, Reply) and unseen is None:
+                unseen = number if message.calls else number - 1
+        if unseen is None or keep >= unseen:
             return keep, None
         past = sum(
             len(said.text.encode()) for said in self._conversation.said if said.effort != self._conversation.effort
@@ -125,7 +126,8 @@ class Carrying:
             kept[position] = line
         if shortened := len(lines) - sum(line == lines[position] for position, line in kept.items()):
             self.remarks.append(f"{count(shortened, 'earlier message')} of yours no longer fit whole. The log has all.")
-        kept[0] += f"\n\n[{count(len(lines) - len(kept), 'message')} left out]" * (len(kept) < len(lines))
+        if left_out := len(lines) - len(kept):
+            kept[0] += f"\n\n[{count(left_out, 'message')} left out]"
         return "\n\n".join(line for _, line in sorted(kept.items()))
 
     def _text(self, summary: str) -> str:
@@ -133,7 +135,7 @@ class Carrying:
         heading = prompt("compacted", number=self._conversation.compactions + 1)
         steps = _last_steps(self._conversation.messages[: -self._keep or None], self._share(STEPS))
         parts = [
-            heading + f" {prompt('compacted_search')}" * self._can_search,
+            f"{heading} {prompt('compacted_search')}" if self._can_search else heading,
             self._loaded_text,
             past,
             prompt("compacted_summary", summary=summary) if summary else "",
@@ -164,12 +166,16 @@ def _last_steps(messages: list[Message], room: int) -> str:
             lines.append(f"- received: {one_line(message.text, 500)}")
             room -= len(lines[-1])
         elif isinstance(message, Reply):
-            calls = [unwrapped(call) for call in reversed(message.calls)]
-            new = [f"- {one.name} {one_line(subject_of(one), 100)}" + " (failed)" * (one.id in failed) for one in calls]
+            new = [_step(unwrapped(call), failed) for call in reversed(message.calls)]
             new = new or [f"- said: {one_line(message.text, 400)}"]
             if (for_calls := for_calls - sum(map(len, new))) >= 0:
                 lines += new
     return "\n".join(reversed(lines))
+
+
+def _step(call: ToolCall, failed: set[str]) -> str:
+    line = f"- {call.name} {one_line(subject_of(call), 100)}"
+    return f"{line} (failed)" if call.id in failed else line
 
 
 def _cut(text: str, most_bytes: int) -> str:

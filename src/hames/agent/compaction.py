@@ -117,7 +117,7 @@ class Compactor:
             return False
         self._announce(trigger)
         carrying = Carrying(self._session.conversation, size, usable, self._can_search)  # a hook may have added to it
-        asks_model = window and self._settings.summarise and not self._seat.guided
+        asks_model = self._settings.summarise and not self._seat.guided
         summary = self._summary(carrying.summary_bytes, window - size, focus) if window and asks_model else ""
         self._session.record(carrying.compacted(summary))
         for remark in carrying.remarks:

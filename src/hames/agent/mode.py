@@ -42,7 +42,7 @@ class FreeMode:
 
     def __init__(self, brief: Brief, has_our_tools: bool) -> None:
         self._brief = brief
-        self._give_up = "call blocked and " * has_our_tools
+        self._give_up = "call blocked and " if has_our_tools else ""
 
     def opening(self, failures: list[CheckFinished]) -> UserMessage:
         task, conditions = self._brief.task, terms(self._brief)

@@ -18,7 +18,8 @@ NOT_MEANT = r"""(?i)["“`][^"”`\n]*["”`]|\b(don't|do not|never|no need to)\
 
 def padding_in(text: str, may_compare: bool = False) -> str | None:
     """Why the text should be reworded. What is quoted or negated doesn't count."""
-    if not any(map(text.lower().__contains__, CLUES)):  # spares nearly every run the compiling of the patterns
+    lowered = text.lower()
+    if not any(clue in lowered for clue in CLUES):  # spares nearly every run the compiling of the patterns
         return None
     text = " ".join(re.sub(NOT_MEANT, "", text).split())
     if found := re.search(EFFORT, text, re.I):

@@ -22,6 +22,9 @@ def describe_failure(check: CheckFinished, output: str) -> str:
 def terms(brief: Brief) -> str:
     """What the harness adds to a task."""
     goals = ", ".join(f"`{check.command}`" for check in brief.checks if check.goal)
-    parts = [prompt("checks", commands=goals)] * bool(goals)
-    parts += [prompt("scope", patterns=", ".join(as_typed(brief.scope)))] * bool(brief.scope)
-    return "\n\n".join(parts + [prompt("read_only")] * brief.read_only)
+    parts = [prompt("checks", commands=goals)] if goals else []
+    if brief.scope:
+        parts.append(prompt("scope", patterns=", ".join(as_typed(brief.scope))))
+    if brief.read_only:
+        parts.append(prompt("read_only"))
+    return "\n\n".join(parts)

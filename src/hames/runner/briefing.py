@@ -38,7 +38,9 @@ class Briefing:
         added = [hooks.start_session(job.session_source, self._context.deadline)] if job.session_source else []
         if hooks.groups and hooks.variables_file.exists():
             self._shop.shell.environment["BASH_ENV"] = str(hooks.variables_file)
-        return added + ([self._submit(job.typed.text)] if job.typed and not job.parent else [])
+        if job.typed and not job.parent:
+            added.append(self._submit(job.typed.text))
+        return added
 
     def open(self, mode: Mode, failures: list[CheckFinished] | None, added: list[str]) -> None:
         """With `failures` None, the model already has its task."""
@@ -46,8 +48,8 @@ class Briefing:
         self._tell_of_undo()
         self._deliver_mail()
         parts, images = self._companions(typed) if typed else ([], [])
-        lifted = [prompt("lifted")] * self._job.had_other_limits
-        extra = "\n\n".join(filter(None, [*lifted, *added, *self._contracts(), *parts]))
+        lifted = prompt("lifted") if self._job.had_other_limits else ""
+        extra = "\n\n".join(filter(None, [lifted, *added, *self._contracts(), *parts]))
         if extra and (failures is None or self._context.seat.guided):  # guided mode asks its question anew
             session.record(UserMessage(extra, "harness", images=images))
             extra, images = "", []
@@ -139,7 +141,8 @@ class Briefing:
                 self._session.notice(f"@{name} was not attached: {result.text}")
             else:
                 parts.append(f"# @{name}\n{result.text}")
-                images += filter(None, [result.image])
+                if result.image:
+                    images.append(result.image)
         return parts, images
 
     def _call(self, tool: str, arguments: Json) -> ToolResult:

@@ -92,7 +92,8 @@ def _child(task: Task, number: int, context: RunContext) -> Child:
     if check:
         context.vet_command(check)
     text = with_template(task.task, role.read_only, scope, context)
-    text += f"\n\n{prompt('child_guesses', guesses=guesses)}" * bool(guesses)
+    if guesses:
+        text += f"\n\n{prompt('child_guesses', guesses=guesses)}"
     return Child(task.task, text, role, seat, scope, check or None)
 
 
@@ -107,7 +108,7 @@ def _gap_check(children: list[Child], covers: list[str] | None, context: RunCont
     assert context.changes
     context.changes.update("checkpoint")
     gaps = scopes.uncovered(context.changes.snapshots.files(context.changes.tree), whole, every)
-    more = f", and {len(gaps) - MOST_GAPS_SHOWN} more" * (len(gaps) > MOST_GAPS_SHOWN)
+    more = f", and {len(gaps) - MOST_GAPS_SHOWN} more" if len(gaps) > MOST_GAPS_SHOWN else ""
     shared = "; ".join(scopes.overlaps({number: child.scope for number, child in enumerate(children, 1)}))
     return (
         f"Gap check for {len(children)} tasks. No child was started.\n"
@@ -118,9 +119,12 @@ def _gap_check(children: list[Child], covers: list[str] | None, context: RunCont
 
 
 def _conclusion(outcome: Outcome, failing: str, context: RunContext) -> str:
-    lines = [verdict(outcome), *[one_line(outcome.reason, 400)] * (outcome.state not in ("success", "no-op"))]
-    lines += [f"Changed: {listed(outcome.changed)}"] if outcome.changed else []
-    output = f"\nIts check printed:\n{clip(failing.strip(), MAX_CHECK_CHARACTERS)}" * bool(failing.strip())
+    lines = [verdict(outcome)]
+    if outcome.state not in ("success", "no-op"):
+        lines.append(one_line(outcome.reason, 400))
+    if outcome.changed:
+        lines.append(f"Changed: {listed(outcome.changed)}")
+    output = f"\nIts check printed:\n{clip(failing.strip(), MAX_CHECK_CHARACTERS)}" if failing.strip() else ""
     return "\n".join([*lines, context.fitted(outcome.answer + output)]).strip()
 
 

@@ -112,7 +112,11 @@ class Kit:
 
     def _add_extras(self, is_child: bool) -> None:
         lanes = self._supplies.config.lanes
-        barred = [*NOT_FOR_CHILDREN * is_child, *NOT_FOR_READERS * self._read_only, *["lane"] * (not lanes)]
+        barred = [] if lanes else ["lane"]
+        if is_child:
+            barred += NOT_FOR_CHILDREN
+        if self._read_only:
+            barred += NOT_FOR_READERS
         for name, (module, about) in EXTRAS.items():
             if name in barred or not self._wants(name):
                 continue

@@ -72,7 +72,9 @@ class Lanes:
 
     def pick(self, direction: str, lane: str | None = None) -> tuple[str, Direction]:
         """By name or number. Returns its lane too."""
-        offers = {name: self.offer(name) for name in ([lane] if lane and self.config(lane) else self.configs)}
+        if lane:
+            self.config(lane)  # which refuses an unknown one
+        offers = {name: self.offer(name) for name in ([lane] if lane else self.configs)}
         found = [
             (name, one)
             for name, offer in offers.items()
@@ -89,8 +91,10 @@ class Lanes:
         return name, chosen
 
     def waiting_on(self, path: str) -> str | None:
+        if path.startswith(f"{FOLDER}/"):
+            return None
         guarding = (name for name, lane in self.configs.items() if matching(lane.paths, [path]))
-        return None if path.startswith(f"{FOLDER}/") else next((n for n in guarding if not self.offer(n).picked), None)
+        return next((name for name in guarding if not self.offer(name).picked), None)
 
     def next_step(self, name: str) -> str:
         """For the model."""
@@ -173,4 +177,4 @@ class Round:
 
 
 def with_references(brief: str, references: list[str]) -> str:
-    return brief.strip() + f"\n\nReferences: {', '.join(references)}" * bool(references)
+    return f"{brief.strip()}\n\nReferences: {', '.join(references)}" if references else brief.strip()

@@ -38,11 +38,12 @@ class Memory:
             notice(f"Memory was not loaded. {error}")
             return ""
         sent = loaded(index, min(LOADED_CHARACTERS, context // 4) if context else LOADED_CHARACTERS)
-        rest = count(sent.left_out, "more line")
+        text = sent.text
         if sent.left_out:
+            rest = count(sent.left_out, "more line")
             notice(f"{index.file} is too long: {rest} did not fit. Merge or delete notes.")
-        text = sent.text + f"\n[{rest} in {index.name}]" * bool(sent.left_out)
-        return text and prompt("memory", folder=os.path.relpath(folder.path, self._project.start), index=text)
+            text += f"\n[{rest} in {index.name}]"
+        return prompt("memory", folder=os.path.relpath(folder.path, self._project.start), index=text) if text else ""
 
     def count_session(self) -> None:
         if self._exists:

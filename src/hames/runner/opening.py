@@ -182,7 +182,7 @@ class Opening:
         self._stack.callback(worktree.remove_if_unused)
         if self._policy.baseline.exists:
             self._policy.baseline.copy_to(worktree.project)
-        left = " Your uncommitted changes are not in it." * worktree.leaves_work_behind
+        left = " Your uncommitted changes are not in it." if worktree.leaves_work_behind else ""
         self._tell(f"Working in {worktree.project.root}, on the new branch {worktree.branch}.{left}")
         return worktree.project
 

@@ -1,5 +1,6 @@
 """What each role sends before any work, what that costs, and what to cut."""
 
+import math
 import time
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
@@ -112,7 +113,7 @@ def _priced(sitting: Sitting, role: Role, seat: Seat, sizes: list[tuple[str, str
     def daily(tokens: int) -> float | None:
         return round(cost_of(million, price) * tokens / 10**6, 8) if price else None
 
-    tokens = [-(-size // BYTES_PER_TOKEN) for _, _, size in sizes]
+    tokens = [math.ceil(size / BYTES_PER_TOKEN) for _, _, size in sizes]
     parts = [Part(*size, number, daily(number)) for size, number in zip(sizes, tokens, strict=True)]
     large = (part for part in parts if part.tokens > LARGE_TOKENS.get(part.kind, part.tokens))
     advice = [

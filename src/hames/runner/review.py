@@ -78,7 +78,8 @@ def review(
             passed, findings = read_verdict(worker.answer if guest else own.session.conversation.messages[-1].text)
             if passed is None:
                 findings = f"The reviewer gave no verdict. {findings}".strip()
-    findings = findings or ("" if passed else "The reviewer gave no reason.")
+    if not passed and not findings:
+        findings = "The reviewer gave no reason."
     result = Review(seat.name, bool(passed), findings, agent, has_verdict=passed is not None)
     shop.session.record(Reviewed(result, tree, own.session.id))
     return result
@@ -99,7 +100,8 @@ def _context(own: Workshop, tab: Tab, seat: Seat) -> RunContext:
 def _reviewer(own: Workshop, tab: Tab, seat: Seat, question: str) -> Loop:
     """A guided seat gets no tools: it judges the diff as it stands. Only a sandbox can keep a shell from writing."""
     context = _context(own, tab, seat)
-    tools = [] if seat.guided else [READ, *[BASH] * own.shell.sandbox.confines]
+    readers = [READ, BASH] if own.shell.sandbox.confines else [READ]
+    tools = [] if seat.guided else readers
     sections = make_instructions(context).at_start(config_file().parent)
     system = "\n\n".join([prompt("review_system", folder=own.project.start), *(one.headed for one in sections)])
     own.session.record(Prefix(system, [tool.spec for tool in tools], "review"))

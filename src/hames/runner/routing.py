@@ -63,7 +63,9 @@ class Router:
         config, ladder = self._shop.config, self._shop.config.routing.escalate
         so_far = [self._job.seat.name, *(move.from_seat for move in self._tab.moves)]
         held = [ladder.index(name) for name in so_far if name in ladder]
-        return ladder[max(held) + 1 :] if held else [] if config.seat in ladder else ladder
+        if held:
+            return ladder[max(held) + 1 :]
+        return [] if config.seat in ladder else ladder
 
     def _on(self, seat: Seat, kind: MoveKind) -> Assignment:
         job, shop, guest = self._job, self._shop, self._job.guest
@@ -77,7 +79,9 @@ class Router:
         shop.connect(seat)
         follows = isinstance(job.reviewer, Seat) and job.reviewer.name == job.seat.name
         has_own_seat = "review" in shop.config.roles and shop.config.roles["review"].seat
-        reviewer = ((guest and guest.seat) or seat) if follows and not has_own_seat else job.reviewer
+        reviewer = job.reviewer
+        if follows and not has_own_seat:
+            reviewer = guest.seat if guest and guest.seat else seat
         return replace(job, seat=seat, guest=guest, reviewer=reviewer, typed=None, session_source=None)
 
     def _give_account(self, seat: Seat, move: Move, changed: list[str], evidence: str) -> None:

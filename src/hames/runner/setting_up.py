@@ -34,7 +34,8 @@ class Setup:
         if removing:
             return
         plan.warnings += hazards(plan)
-        if not self._trusts if change else "checks" in policy.layers.held.get(self._config, ()):
+        are_checks_held = not self._trusts if change else "checks" in policy.layers.held.get(self._config, ())
+        if are_checks_held:
             problem = f"{PROJECT_CONFIG} holds settings that you have not trusted here, so its checks can't run yet."
             plan.warnings.append(f"{problem} Review them with: hames trust")
 

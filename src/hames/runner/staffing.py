@@ -88,7 +88,7 @@ class Staffing:
             return working_seat(self._config, own.seat)
         if guest and not guest.seat:
             return self.seat(Role(name="review")) if own.agent or isinstance(guest.how, Guest) else guest
-        return (guest and guest.seat) or seat
+        return guest.seat if guest and guest.seat else seat
 
     def vet(self, worker: "Seat | Hired", brief: Brief, read_only: bool) -> Ending | None:
         """Refuses bad usage, and returns what a person would have to put right."""
@@ -104,8 +104,8 @@ class Staffing:
         from hames.runner.guests.hiring import hire
 
         guests = self._policy.layers.plugins.guests
-        takes_seat = seat and name not in guests
-        return hire(clean(name), working_seat(self._config, clean(seat or "")) if takes_seat else None, guests)
+        its_seat = working_seat(self._config, clean(seat)) if seat and name not in guests else None
+        return hire(clean(name), its_seat, guests)
 
     def _installed_guest(self) -> str:
         """Many have a subscription and no key."""

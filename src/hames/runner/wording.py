@@ -12,13 +12,15 @@ if TYPE_CHECKING:
 
 
 def verdict(outcome: Outcome) -> str:
-    proof = (" (verified)" if outcome.verified else " (unverified)") * (outcome.state == "success")
-    return f"{outcome.state}{proof}"
+    if outcome.state != "success":
+        return outcome.state
+    return "success (verified)" if outcome.verified else "success (unverified)"
 
 
 def check_subject(event: CheckStarted) -> str:
-    where = " (on the starting tree)" * event.on_starting_tree
-    return event.command + where + " (with the original tests)" * event.with_original_tests
+    where = " (on the starting tree)" if event.on_starting_tree else ""
+    how = " (with the original tests)" if event.with_original_tests else ""
+    return f"{event.command}{where}{how}"
 
 
 def dollars(cost: float | None) -> str:
@@ -31,7 +33,8 @@ def spend(totals: "Outcome | Totals") -> str:
         cost += f" and {totals.unpriced_requests} unpriced"
     if usage := totals.usage:
         tokens = f"{usage.prompt:,} tokens in ({usage.cache_read:,} cached), {usage.output:,} out"
-        tokens += f", {totals.requests_without_usage} uncounted" * bool(totals.requests_without_usage)
+        if totals.requests_without_usage:
+            tokens += f", {totals.requests_without_usage} uncounted"
     return f"{cost}; {count(totals.requests, 'request')}, {tokens}"
 
 

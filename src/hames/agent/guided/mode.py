@@ -127,10 +127,9 @@ class GuidedMode:
         if failures:
             question = prompt("guided_repair", files=files, failure=report, task=self._brief.task)
         else:
-            others = ", ".join(self._offers().unseen())
-            question = prompt(
-                "guided_task", files=files + f"Other files: {others}\n\n" * bool(others), task=self._brief.task
-            )
+            if others := ", ".join(self._offers().unseen()):
+                files += f"Other files: {others}\n\n"
+            question = prompt("guided_task", files=files, task=self._brief.task)
         return question if self._by_grammar else f"{question}\n\n{prompt('guided_json')}"
 
     def _look(self, clues: str) -> None:
@@ -147,11 +146,10 @@ class GuidedMode:
         path = target.path if target else chosen.target
         if chosen.target not in self._offer.targets and os.path.lexists(self._project.root / path):
             return None
-        if path in self._view.files and self._view.files[path] != relevance.read_texts(self._project.root, [path]).get(
-            path
-        ):
+        seen = self._view.files.get(path)
+        if seen is not None and seen != relevance.read_texts(self._project.root, [path]).get(path):
             raise Ending("agent_blocked", f"{path} was changed by someone else meanwhile. Go on with --continue.")
-        before, code = self._view.files.get(path, ""), chosen.code.strip("\n") + "\n"
+        before, code = seen or "", chosen.code.strip("\n") + "\n"
         if target:
             content = splice(before, target, code)
         elif relevance.CODE.search(path):

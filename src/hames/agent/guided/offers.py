@@ -47,7 +47,9 @@ class Offers:
         if not targets:
             reason = "Guided mode found no source file to change. Name one in the task, or use a stronger seat."
             raise Ending("agent_blocked", reason)
-        return Offer(turn.REPAIR, (number % 2 == 0 and _untried(targets, tried)) or targets)
+        if number % 2 == 0:
+            targets = _untried(targets, tried) or targets
+        return Offer(turn.REPAIR, targets)
 
     def for_task(self, tried: list[str], read: list[str], retrying: bool, has_answered: bool) -> Offer:
         view = self._view

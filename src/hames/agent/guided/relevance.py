@@ -87,7 +87,9 @@ def excerpt(text: str, wanted: list[Definition], budget: int) -> str:
         return ""
     parts = ["\n".join([line for line in text.split("\n") if IMPORT.match(line)][:12])]
     for found in sorted(chosen, key=lambda found: found.start):
-        parts += [found.container] * (found.container not in parts) + [found.text]
+        if found.container not in parts:
+            parts.append(found.container)
+        parts.append(found.text)
     return "\n\n".join(filter(None, parts)) + "\n"
 
 

@@ -60,16 +60,21 @@ def grammar(offer: Offer) -> str:
         f"{_literal(name + '`')} {why} {'addition' if name in offer.extendable else _code(target)}"
         for name, target in offer.targets.items()
     ]
-    changes += [f'new-path "`" {why} file'] * offer.new_files
-    choices = [f"{_literal(offer.lead)} ({' | '.join(changes)})"] * bool(changes)
-    choices += [f'{_literal(READ)} ({" | ".join(map(_literal, offer.readable))}) "`."'] * bool(offer.readable)
-    choices += [f"{_literal(ANSWER)} {'clause' if offer.short_answer else 'anything'}"] * offer.answer
+    if offer.new_files:
+        changes.append(f'new-path "`" {why} file')
+    choices = [f"{_literal(offer.lead)} ({' | '.join(changes)})"] if changes else []
+    if offer.readable:
+        choices.append(f'{_literal(READ)} ({" | ".join(map(_literal, offer.readable))}) "`."')
+    if offer.answer:
+        choices.append(f"{_literal(ANSWER)} {'clause' if offer.short_answer else 'anything'}")
     return f"root ::= {' | '.join(choices)}{RULES}"
 
 
 def schema(offer: Offer) -> Json:
     actions = {"write": offer.targets or offer.new_files, "read": offer.readable, "answer": offer.answer}
-    names = [*offer.targets, *offer.readable, *[""] * offer.answer]
+    names = [*offer.targets, *offer.readable]
+    if offer.answer:
+        names.append("")
     properties = {
         "action": {"type": "string", "enum": [action for action, offered in actions.items() if offered]},
         "target": {"type": "string"} | ({} if offer.new_files else {"enum": names}),
@@ -113,9 +118,8 @@ def _code(target: Definition | None) -> str:
     margins = [re.sub(r"\S.*", "", line) for line in lines[1:] if line.strip()]
     inner = min((margin for margin in margins if len(margin) > len(target.margin)), key=len, default=None)
     fresh = [_literal(inner) + r" [ \t]* [^ \t\n#/`] rest"] if inner else []
-    fresh += [_literal(target.margin) + r" [)}\]] rest"] * any(
-        line.lstrip().startswith((")", "}", "]")) for line in lines
-    )
+    if any(line.lstrip().startswith((")", "}", "]")) for line in lines):
+        fresh.append(_literal(target.margin) + r" [)}\]] rest")
     kept = {line for line in lines[1:] if line.strip() and not re.match(rf"{inner}\s*[^\s#/`]", line)}
     line = " | ".join([*fresh, r'"\n"', *(_literal(line + "\n") for line in sorted(kept))])
     opening = _literal((target.container + "\n" if target.container else "") + target.header)

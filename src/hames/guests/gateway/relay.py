@@ -115,7 +115,7 @@ class Relay:
     def _attempt(
         self, guest: Guest, exchange: Exchange, send: Callable[[Passing], Reply]
     ) -> Reply | ProviderError | Ending:
-        request, waits = exchange.request, list[None]()
+        request, stood_in_line = exchange.request, threading.Event()
 
         def wait(seconds: float) -> None:
             """Nothing is spent on a guest that gave up while its request stood in line."""
@@ -126,8 +126,8 @@ class Relay:
         try:
             self._open.enforce()
             self._watcher.asked(exchange)
-            with slot(self.seat, self._state, self._open, lambda: waits.append(None)):
-                if waits:
+            with slot(self.seat, self._state, self._open, stood_in_line.set):
+                if stood_in_line.is_set():
                     wait(0)
                 reply = self._meter.call(request, send, wait)
         except ProviderError as error:

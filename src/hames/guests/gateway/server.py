@@ -111,7 +111,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def answer(self, status: int, headers: Mapping[str, str], body: bytes) -> None:
         head = self._head(status, {"content-type": "application/json", **headers, "content-length": str(len(body))})
-        self.wfile.write(head + body * (self.command != "HEAD"))
+        self.wfile.write(head if self.command == "HEAD" else head + body)
 
     def begin_stream(self, headers: Mapping[str, str]) -> None:
         self.wfile.write(self._head(200, {**headers, "transfer-encoding": "chunked"}))

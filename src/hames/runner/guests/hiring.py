@@ -38,7 +38,7 @@ class Hired(Struct, frozen=True):
             if limits.has_budget:
                 require_price(self.seat, state)
         elif (limits.has_cap and not (login and login.importer)) or (limits.has_budget and not login):
-            fix = " Give it a --seat." * isinstance(self.how, Recipe)
+            fix = " Give it a --seat." if isinstance(self.how, Recipe) else ""
             raise UsageError(
                 "unpriced_seat", f"A dollar limit can't be held: hames can't see what {self.name} spends.{fix}"
             )
@@ -74,7 +74,8 @@ class Hired(Struct, frozen=True):
 def hire(name: str, seat: Seat | None, from_plugins: dict[str, Guest]) -> Hired:
     if name in from_plugins:
         return Hired(name, from_plugins[name])
-    recipe = recipe_of(name := name.strip().lower(), from_plugins)
+    name = name.strip().lower()
+    recipe = recipe_of(name, from_plugins)
     if seat:
         wire_for(name, recipe, seat)
     elif not recipe.login:

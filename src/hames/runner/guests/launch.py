@@ -52,8 +52,9 @@ class Launch:
         """`output` is there however it ends."""
         task = task.replace("\0", "\ufffd")  # a check may print one, and no argument can hold it
         self._task_file.write_text(task, encoding="utf-8")
-        # So that it is taken for no flag, command or file to attach.
-        values = {**values, "task": " " * task.startswith(("-", "/", "@")) + task, "task_file": str(self._task_file)}
+        if task.startswith(("-", "/", "@")):  # or it would be taken for a flag, a command or a file to attach
+            task = f" {task}"
+        values = {**values, "task": task, "task_file": str(self._task_file)}
         command = self._command(continues, options, values)
         variables = {name: filled(value, values) for name, value in env.items()}
         start, errors = self.sandbox.project.start, ""
@@ -77,7 +78,7 @@ class Launch:
         if len(command.encode()) > MAX_COMMAND_BYTES:
             fix = "Put the text in a file, and name it in the task."
             raise Ending("guest_failed", f"{self._name} can't be given over {MAX_COMMAND_BYTES:,} bytes. {fix}")
-        return command + f" <{shlex.quote(str(self._task_file))}" * recipe.stdin
+        return f"{command} <{shlex.quote(str(self._task_file))}" if recipe.stdin else command
 
     def _attend(self, job: Job, watch: Watch) -> None:
         sizes, last_sign = (0, 0), time.monotonic()
@@ -90,7 +91,8 @@ class Launch:
                     job.wait(SECONDS_TO_STOP)
                 raise
             before, sizes = sizes, (job.capture.size, _size(self._stdout))
-            last_sign = time.monotonic() if is_alive or sizes != before else last_sign
+            if is_alive or sizes != before:
+                last_sign = time.monotonic()
             if sum(sizes) > MAX_OUTPUT_BYTES:
                 raise Ending(
                     "guest_failed", f"{self._name} printed over {MAX_OUTPUT_BYTES >> 30} GiB, and was stopped."

@@ -71,7 +71,9 @@ class Spending:
         values: dict[str, object] = {"agent": self._importer, "since": self._since - 1, "project": project}
         values["its_session"] = its_session
         for whose in (BY_SESSION, BY_PROJECT):
-            if (totals := totals_of(self._shop.ledger, condition := f"{ITS_OWN} AND {whose}", values)).requests:
+            condition = f"{ITS_OWN} AND {whose}"
+            totals = totals_of(self._shop.ledger, condition, values)
+            if totals.requests:
                 break
         return totals, condition, values
 

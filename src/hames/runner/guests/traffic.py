@@ -1,6 +1,7 @@
 """Watches what a guest sends through the gateway, and holds it to the run's limits."""
 
 from queue import SimpleQueue
+from typing import Literal
 
 from hames.agent.repetition import CallWatch
 from hames.agent.turns import Turns
@@ -26,14 +27,14 @@ class Traffic:
         self.trajectory = Trajectory(session, agent, self._watch_for_loop)
         self.replies = 0
         self._session, self._agent, self._seat, self._turns, self._breaker = session, agent, seat, turns, breaker
-        self._news: SimpleQueue[tuple[Exchange, TextDelta | bool]] = SimpleQueue()
+        self._news: SimpleQueue[tuple[Exchange, TextDelta | Literal["asked", "ended"]]] = SimpleQueue()
         self._calls = CallWatch()
         self._failures_in_a_row = 0
         self._refusals = 0
         self._ending: Ending | None = None
 
     def asked(self, exchange: Exchange) -> None:
-        self._news.put((exchange, False))
+        self._news.put((exchange, "asked"))
         if self._ending:
             self._refusals += 1
             raise self._ending
@@ -51,7 +52,7 @@ class Traffic:
             self._ending = self._ending or result
         elif isinstance(result, ProviderError) and self._failures_in_a_row > self._failures_allowed(result):
             self._ending = self._ending or ending_for(result, self._seat)
-        self._news.put((exchange, True))
+        self._news.put((exchange, "ended"))
 
     def attend(self) -> bool:
         """A guest that has its answer is left to finish, unless it keeps asking."""
@@ -67,8 +68,9 @@ class Traffic:
             if isinstance(news, TextDelta):
                 if self.trajectory.is_main(exchange):
                     self._session.show(news)
-            elif news:
-                self.replies += isinstance(exchange.result, Reply)
+            elif news == "ended":
+                if isinstance(exchange.result, Reply):
+                    self.replies += 1
                 self.trajectory.ended(exchange)
             else:
                 self.trajectory.asked(exchange)

@@ -38,7 +38,8 @@ class Visit:
         self._home = self._folder / "home"
         has_its_log = not seat or self._home.exists()
         self.continues = bool(recipe.resume and shop.session.guest_session and has_its_log)
-        self._its_session = (self.continues and shop.session.guest_session) or str(uuid.uuid4())
+        earlier = shop.session.guest_session if self.continues else None
+        self._its_session = earlier or str(uuid.uuid4())
         self._knows_session = self.continues or any("{session}" in word for word in recipe.start)
 
     def make(self, told: str) -> None:
@@ -167,8 +168,9 @@ class Visit:
         error = launch.output.pick(self._recipe.error)
         if launch.exit_code == 0 and error is None and made_calls:
             return
-        how = f"exited {launch.exit_code}" if launch.exit_code else "failed" if made_calls else "called no model"
-        raise Ending(
-            "guest_failed",
-            f"{self._name} {how}: {one_line(error or launch.output.last_words(), 400) or 'it gave no reason'}",
-        )
+        if launch.exit_code:
+            how = f"exited {launch.exit_code}"
+        else:
+            how = "failed" if made_calls else "called no model"
+        words = one_line(error or launch.output.last_words(), 400) or "it gave no reason"
+        raise Ending("guest_failed", f"{self._name} {how}: {words}")

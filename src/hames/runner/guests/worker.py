@@ -35,7 +35,7 @@ class GuestWorker:
         self._conversation = context.session.conversation
         self._task = self._unheard()
         self._story = self._story_before(len(self._conversation.messages) - len(self._task))
-        self._memory = memory and "\n\n".join([memory, *[prompt("memory_guest")] * (not context.shop.read_only)])
+        self._memory = f"{memory}\n\n{prompt('memory_guest')}" if memory and not context.shop.read_only else memory
         self._has_begun = False
 
     def work(self) -> None:
@@ -64,11 +64,8 @@ class GuestWorker:
         if continues and self._has_begun:
             return "\n\n".join(news)
         self._has_begun = True
-        return "\n\n".join(
-            filter(
-                None, [self._role.instructions, *([] if continues else [self._memory, self._story]), *self._task, *news]
-            )
-        )
+        background = [] if continues else [self._memory, self._story]
+        return "\n\n".join(filter(None, [self._role.instructions, *background, *self._task, *news]))
 
     def _unheard(self) -> list[str]:
         last = takewhile(lambda message: isinstance(message, UserMessage), reversed(self._conversation.messages))
@@ -86,10 +83,10 @@ class GuestWorker:
         shop, limits = self._context.shop, self._context.tab.run.brief.limits
         rules = "under its own permissions" if recipe.login and recipe.login.asks else "and it has no permission system"
         text = f"{self._guest.name} runs on its own login, outside hames's sandbox, {rules}."
-        text += " The dollar cap is checked only after the fact." * limits.has_cap
-        text += " Its calls don't count against the day's or the month's budget." * bool(
-            limits.day_usd or limits.month_usd
-        )
+        if limits.has_cap:
+            text += " The dollar cap is checked only after the fact."
+        if limits.day_usd is not None or limits.month_usd is not None:
+            text += " Its calls don't count against the day's or the month's budget."
         if key := next(filter(os.environ.get, recipe.login.keys if recipe.login else ()), None):
             text += f" {key} is set, so it bills that key, not a subscription."
         shop.notice_once(text)

@@ -54,9 +54,8 @@ def estimate(
                 raise
             return SeatEstimate(name, problem=error.message)
         own = 0 if seat.wire == "classifier" else len(calls) * size // BYTES_PER_TOKEN
-        prompt, output = (
-            items * sum(getattr(call, part) for call in calls) for part in ("likely_tokens", "max_output")
-        )
+        prompt = items * sum(call.likely_tokens for call in calls)
+        output = items * sum(call.max_output for call in calls)
         usage, requests = Usage(input=prompt + own, output=output), items * len(calls)
         price = tariff_for(seat, state_folder()).price(time.time(), usage.input // max(1, requests))
         return SeatEstimate(name, requests, usage.input, round(cost_of(usage, price), 9) if price else None)

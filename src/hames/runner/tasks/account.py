@@ -24,7 +24,8 @@ def account_of(outcome: Outcome, task: Task, only_read: bool) -> dict[str, objec
     last = None if done else next(reversed(task.handoffs), None)
     given = {blocker for entry in task.handoffs if not entry.cause for blocker in entry.blockers}
     blockers = [blocker for blocker in last.blockers if blocker in given] if last else []
-    blockers += [outcome.reason] * (outcome.state == "blocked" and outcome.cause != "interrupted")
+    if outcome.state == "blocked" and outcome.cause != "interrupted":
+        blockers.append(outcome.reason)
     summary = SAID.sub(lambda found: "" if found["label"] else found[0], outcome.answer).strip()
     parts = [
         clip(re.sub(r"\n{3,}", "\n\n", summary), MAX_TEXT_CHARACTERS // 2),

@@ -95,7 +95,7 @@ class Clerk:
         from hames.runner.tasks.proving import prove
 
         branch = None if entry.done else Code(self._project, self._state).other_branch(task.heads[0])
-        elsewhere = f"It was claimed in the branch {branch}, and the code here differs." * bool(branch)
+        elsewhere = f"It was claimed in the branch {branch}, and the code here differs." if branch else ""
         if not (checks := checks_of(task, self._project)):
             self._show(Notice(f"This task has no check, so nothing verifies that. {elsewhere}".strip()))
             return entry
@@ -105,7 +105,7 @@ class Clerk:
         try:
             tree, results = prove(checks, self._options, self._show)
         except Ending as ending:
-            fix = f" {how_to_replace_checks(task)}" * (ending.cause == "check_cannot_start")
+            fix = f" {how_to_replace_checks(task)}" if ending.cause == "check_cannot_start" else ""
             raise Ending(ending.cause, ending.reason + fix) from None
         entry = replace(entry, tree=tree, evidence=evidence_of(results))
         shown = fit_for_git(entry, self._secrets)

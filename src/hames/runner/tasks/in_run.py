@@ -149,4 +149,4 @@ def _standing(task: Task) -> str:
     text = f"Task {task.id} is {task.status}, at revision {task.revision}."
     if len(task.heads) > 1:
         return f"{text} Another wrote to it during the run, so its history has diverged. See: hames task show {task.id}"
-    return text + f" To accept it: hames task accept {task.id} --agent human" * (task.status == "claimed")
+    return f"{text} To accept it: hames task accept {task.id} --agent human" if task.status == "claimed" else text
