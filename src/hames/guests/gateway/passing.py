@@ -27,7 +27,14 @@ MOST_DROPPED = 0.1  # of a prompt's pieces, by the next one in its conversation
 Fields = dict[str, Any]  # each still as JSON text, unless it has been replaced
 Pieces = dict[int, int]  # the most tokens of a prompt's messages and other fields, by hash
 Cap = Annotated[int, Meta(le=2**40)]
-KINDS: dict[str, Any] = {"stream": bool, "n": int, "tools": list[Raw], "speed": str, "service_tier": str, "thinking": dict}
+KINDS: dict[str, Any] = {
+    "stream": bool,
+    "n": int,
+    "tools": list[Raw],
+    "speed": str,
+    "service_tier": str,
+    "thinking": dict,
+}
 # Any shape will do, if it can be decoded: these are read again on the run's thread, where nothing can be refused.
 KINDS |= dict.fromkeys(("tool_choice", "reasoning", "reasoning_effort", "output_config"), Any)
 

@@ -170,7 +170,9 @@ class Visit:
             return
         if launch.exit_code:
             how = f"exited {launch.exit_code}"
+        elif made_calls:
+            how = "failed"
         else:
-            how = "failed" if made_calls else "called no model"
+            how = "called no model"
         words = one_line(error or launch.output.last_words(), 400) or "it gave no reason"
         raise Ending("guest_failed", f"{self._name} {how}: {words}")
