@@ -8,6 +8,7 @@ from typing import Literal
 from acp import schema
 
 from hames.acp.outbox import Update
+from hames.agent.loop import CUT_SHORT
 from hames.core import events
 from hames.core.text import clean, clip, fenced, one_line, printable
 from hames.runner.wording import check_subject
@@ -29,7 +30,6 @@ KIND_BY_TOOL: dict[str, Kind] = {
     "delegate": "think",
 }
 FILE_TOOLS = ("read", "edit", "write")
-CUT_SHORT = "The run ended here: "  # how the loop answers a call that never finished
 MAX_TITLE_CHARACTERS = 300
 MAX_SHOWN_CHARACTERS = 2_000_000
 
@@ -109,7 +109,7 @@ class Steps:
     def _tool_card(self, event: events.ToolStarted) -> schema.ToolCallStart:
         card = started(f"{self._prefix}{event.name} {event.subject}", KIND_BY_TOOL.get(event.name, "other"))
         call = self._calls.get(event.call_id)
-        card.raw_input = arguments = (call and call.arguments) or {}
+        card.raw_input = arguments = call.arguments if call and call.arguments else {}
         if event.name in FILE_TOOLS and isinstance(path := arguments.get("path"), str):
             offset = arguments.get("offset")
             line = offset if type(offset) is int and 0 < offset < 2**31 else None

@@ -10,7 +10,7 @@ from msgspec import Struct
 from hames.agent.prompt import prompt
 from hames.config.schema import Config, LaneConfig
 from hames.core.errors import HamesError, UsageError, refuse_newer
-from hames.core.files import private_folder, read_real, write_atomically
+from hames.core.files import private_folder, real_opener, write_atomically
 from hames.core.globs import matching
 from hames.core.outcome import Ending
 from hames.core.project import Project
@@ -72,7 +72,9 @@ class Lanes:
 
     def pick(self, direction: str, lane: str | None = None) -> tuple[str, Direction]:
         """By name or number. Returns its lane too."""
-        offers = {name: self.offer(name) for name in ([lane] if lane and self.config(lane) else self.configs)}
+        if lane:
+            self.config(lane)  # which refuses an unknown one
+        offers = {name: self.offer(name) for name in ([lane] if lane else self.configs)}
         found = [
             (name, one)
             for name, offer in offers.items()
@@ -89,8 +91,10 @@ class Lanes:
         return name, chosen
 
     def waiting_on(self, path: str) -> str | None:
+        if path.startswith(f"{FOLDER}/"):
+            return None
         guarding = (name for name, lane in self.configs.items() if matching(lane.paths, [path]))
-        return None if path.startswith(f"{FOLDER}/") else next((n for n in guarding if not self.offer(n).picked), None)
+        return next((name for name in guarding if not self.offer(name).picked), None)
 
     def next_step(self, name: str) -> str:
         """For the model."""
@@ -160,16 +164,17 @@ class Round:
     def _read(self, folder: Path) -> Direction:
         name = clean(str(folder.relative_to(self._root)))
         try:
-            text = read_real(folder / TEXT).strip()
+            with open(folder / TEXT, "rb", opener=real_opener) as file:
+                text = file.read(MAX_TEXT_BYTES + 1) or b""
         except OSError:
             text = b""
-        if not 0 < len(text) <= MAX_TEXT_BYTES:
+        if not text.strip() or len(text) > MAX_TEXT_BYTES:
             raise ValueError(f"{name}/{TEXT} must hold 1 to {MAX_TEXT_BYTES:,} bytes.")
         files = (one for one in folder.glob("preview*") if one.is_file() and not one.is_symlink())
         if not (previews := sorted(clean(f"{name}/{one.name}") for one in files if one.stat().st_size)):
             raise ValueError(f"{name} has no preview.")
-        return Direction(clean(folder.name), name, previews, decode(text))
+        return Direction(clean(folder.name), name, previews, decode(text.strip()))
 
 
 def with_references(brief: str, references: list[str]) -> str:
-    return brief.strip() + f"\n\nReferences: {', '.join(references)}" * bool(references)
+    return f"{brief.strip()}\n\nReferences: {', '.join(references)}" if references else brief.strip()

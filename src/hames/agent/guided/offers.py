@@ -47,7 +47,9 @@ class Offers:
         if not targets:
             reason = "Guided mode found no source file to change. Name one in the task, or use a stronger seat."
             raise Ending("agent_blocked", reason)
-        return Offer(turn.REPAIR, (number % 2 == 0 and _untried(targets, tried)) or targets)
+        if number % 2 == 0:
+            targets = _untried(targets, tried) or targets
+        return Offer(turn.REPAIR, targets)
 
     def for_task(self, tried: list[str], read: list[str], retrying: bool, has_answered: bool) -> Offer:
         view = self._view
@@ -85,7 +87,8 @@ class Offers:
         ]
 
     def _new_in_task(self) -> list[str]:
-        named = filter(relevance.FILE_NAME.search, (match[0] for match in turn.NEW_PATH.finditer(self._brief.task)))
+        paths = (match[0] for word in relevance.path_like(self._brief.task) for match in turn.NEW_PATH.finditer(word))
+        named = filter(relevance.FILE_NAME.search, paths)
         known = {os.path.basename(path) for path in self._view.files}
         return [path for path in named if path not in known and self._may_create(path)]
 
