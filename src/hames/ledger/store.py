@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -11,12 +10,10 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from hames.core.errors import HamesError, refuse_newer
-from hames.core.files import locked, private_folder
 from hames.core.usage import Metered, Usage
+from hames.ledger.database import open_database
 from hames.ledger.rates import Charge
 
-LEDGER_VERSION = 3
 LONGEST_CALL_SECONDS = 3600
 
 # A row is "open" until its call ends, and stays so if the process is killed first.
@@ -45,56 +42,7 @@ class Ledger:
 
     def __init__(self, state: Path, read_only: bool = False) -> None:
         """With `read_only` it makes and changes no file."""
-        path = state / "ledger.sqlite"
-        try:
-            self._open_to_read(path) if read_only else self._open(path)
-            refuse_newer(f"The ledger {path}", self._version(), LEDGER_VERSION)
-        except sqlite3.Error as error:
-            is_damaged = not isinstance(error, sqlite3.OperationalError)
-            fix = (
-                "Move it aside." if is_damaged else "Check that its folder can be written, and that the disk has room."
-            )
-            raise HamesError("ledger_unreadable", f"Can't open the ledger {path}: {error}. {fix}") from None
-
-    def _open(self, path: Path) -> None:
-        private_folder(path.parent)
-        # SQLite gives its side files the mode of the database. Opening an existing one here would drop its locks.
-        if not path.exists():
-            path.touch(0o600)
-        self._db = _connect(str(path))
-        self._db.execute("PRAGMA synchronous = NORMAL")
-        if self._version() < LEDGER_VERSION:
-            with locked(path.with_suffix(".lock")):  # the switch to WAL does not wait for other writers
-                self._bring_up_to_date()
-
-    def _open_to_read(self, path: Path) -> None:
-        # With no log beside it nobody has it open, and even a reader would leave side files unless it is "immutable".
-        has_log = os.path.exists(f"{path}-wal")
-        mode = "mode=ro&readonly_shm=1" if has_log else "immutable=1"
-        self._db = _connect(f"{path.absolute().as_uri()}?{mode}" if path.exists() else ":memory:")
-        try:
-            self._version()
-        except sqlite3.OperationalError:
-            self._db.close()
-            if not has_log:
-                raise
-            self._db = _copy_in_memory(path)
-        if self._version() < LEDGER_VERSION:
-            with contextlib.closing(self._db) as stored:
-                self._db = _connect(":memory:")
-                stored.backup(self._db)
-            self._bring_up_to_date()
-        self._db.execute("PRAGMA query_only = ON")
-
-    def _version(self) -> int:
-        return int(self._db.execute("PRAGMA user_version").fetchone()[0])
-
-    def _bring_up_to_date(self) -> None:
-        if self._version() == 0:
-            self._db.execute("PRAGMA journal_mode = WAL")
-        for version in range(self._version() + 1, LEDGER_VERSION + 1):
-            step = (Path(__file__).parent / "schema" / f"{version}.sql").read_text(encoding="utf-8")
-            self._db.executescript(f"BEGIN IMMEDIATE; {step} PRAGMA user_version = {version}; COMMIT;")
+        self._db = open_database(state / "ledger.sqlite", read_only)
 
     def execute(self, statement: str, values: Sequence[object] | Mapping[str, object] = ()) -> list[Any]:
         return self._db.execute(statement, values).fetchall()
@@ -166,26 +114,6 @@ class Ledger:
 
     def close(self) -> None:
         self._db.close()
-
-
-def _connect(address: str) -> sqlite3.Connection:
-    is_uri = address.startswith("file:")
-    return sqlite3.connect(address, timeout=30, isolation_level=None, check_same_thread=False, uri=is_uri)
-
-
-def _copy_in_memory(path: Path) -> sqlite3.Connection:
-    """For a log without its index, as in a backup or while a writer closes. To read it, SQLite would make one."""
-    import shutil
-    import tempfile
-
-    copy = _connect(":memory:")
-    with tempfile.TemporaryDirectory() as folder:
-        for name in (f"{path.name}-wal", path.name):
-            with contextlib.suppress(FileNotFoundError):  # the last writer has just closed it
-                shutil.copyfile(path.with_name(name), f"{folder}/{name}")
-        with contextlib.closing(_connect(f"{folder}/{path.name}")) as stored:
-            stored.backup(copy)
-    return copy
 
 
 def is_alive(pid: int) -> bool:
