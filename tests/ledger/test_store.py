@@ -9,7 +9,8 @@ import pytest
 
 from hames import HamesError
 from hames.ledger import store
-from hames.ledger.report import Query, report
+from hames.ledger.query import Query
+from hames.ledger.report import report
 from hames.ledger.store import Account, Ledger
 
 # Waits for a folder's name, so that all the processes start on it together.

@@ -23,7 +23,8 @@ from hames.ledger.budget import Allowance, shared_allowances
 from hames.ledger.importers import AGENTS
 from hames.ledger.importing import import_new
 from hames.ledger.prices import PriceList
-from hames.ledger.report import LABELS, PERIODS, Query, Report, report
+from hames.ledger.query import LABELS, PERIODS, Query
+from hames.ledger.report import Report, report
 from hames.ledger.repricing import price_the_unpriced, reprice, unused_prices
 from hames.ledger.store import Ledger
 

@@ -11,8 +11,8 @@ from hames.core.errors import UsageError
 from hames.core.project import Project
 from hames.core.text import clean, one_line, suggestion
 from hames.ledger.prices import PriceList, tariff_for
+from hames.ledger.query import END_OF_TIME, LABELS, PERIODS, UNKNOWN, Query
 from hames.ledger.rates import Tariff
-from hames.ledger.report import END_OF_TIME, LABELS, PERIODS, UNKNOWN, Query
 
 DAYS_AHEAD = 62  # "--until 31 dec" in November means the coming one
 

@@ -10,7 +10,8 @@ from hames.cli.tables import write_table
 from hames.core.text import count
 from hames.ledger.amounts import at_least, dollars, percent, row_cost, row_prompt, tokens
 from hames.ledger.budget import Allowance
-from hames.ledger.report import UNKNOWN, Report, Row
+from hames.ledger.query import UNKNOWN
+from hames.ledger.report import Report, Row
 
 RECENT_DAYS = 14
 WEEK = timedelta(7)

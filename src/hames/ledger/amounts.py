@@ -1,20 +1,24 @@
 """How every report writes money, tokens and shares."""
 
-from hames.ledger.report import UNKNOWN, Row
+from hames.ledger.query import UNKNOWN
+from hames.ledger.report import Row
 
 
 def dollars(amount: float | None) -> str:
     if amount is None:
         return "unknown"
-    return f"${amount:,.2f}" if amount == 0 or amount >= 0.1 else f"${amount:.{4 if amount >= 0.001 else 6}f}"
+    if amount == 0 or amount >= 0.1:
+        return f"${amount:,.2f}"
+    return f"${amount:.4f}" if amount >= 0.001 else f"${amount:.6f}"
 
 
 def at_least(amount: float | None, left_out: int) -> str:
-    return dollars(amount) + "+" * bool(left_out and amount is not None)
+    return f"{dollars(amount)}+" if left_out and amount is not None else dollars(amount)
 
 
 def row_cost(row: Row) -> str:
-    return "~" * bool(row["subscription_usd"]) + at_least(row["cost_usd"], row["unpriced_requests"])
+    cost = at_least(row["cost_usd"], row["unpriced_requests"])
+    return f"~{cost}" if row["subscription_usd"] else cost
 
 
 def row_prompt(row: Row) -> str:

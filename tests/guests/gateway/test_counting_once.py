@@ -13,8 +13,9 @@ from hames.ledger import importing
 from hames.ledger.echoes import BLOCK
 from hames.ledger.importers.entries import Call
 from hames.ledger.prices import PriceList
+from hames.ledger.query import Query
 from hames.ledger.rates import Charge
-from hames.ledger.report import Query, report
+from hames.ledger.report import report
 from hames.ledger.repricing import reprice
 from hames.ledger.store import Account, Ledger
 from tests.ledger.importers.rows import claude_reply, codex_meta, codex_record, codex_turn

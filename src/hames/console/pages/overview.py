@@ -6,7 +6,8 @@ from starlette.responses import Response
 
 from hames.console.projects import key_of
 from hames.console.site import Asked, Routes, Site
-from hames.ledger.report import Query, report
+from hames.ledger.query import Query
+from hames.ledger.report import report
 from hames.ledger.store import Ledger
 from hames.sessions.catalogue import logs_in, overview
 from hames.upkeep.status.observing import observe

@@ -8,7 +8,8 @@ from starlette.responses import Response
 from hames.console.chart import MOST_SERIES, stacked, start_of
 from hames.console.site import Asked, Routes, Site
 from hames.core.errors import UsageError
-from hames.ledger.report import END_OF_TIME, UNKNOWN, Query, Row, report, reports
+from hames.ledger.query import END_OF_TIME, UNKNOWN, Query
+from hames.ledger.report import Row, report, reports
 from hames.ledger.store import Ledger
 from hames.runner.options import Options
 from hames.runner.prefix_audit import audit

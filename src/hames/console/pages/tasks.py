@@ -9,7 +9,8 @@ from hames.console.site import Asked, Routes, Site
 from hames.console.trajectory.inspector import files_at
 from hames.console.trajectory.reading import Row, trajectory_of
 from hames.core import events
-from hames.ledger.report import Query, report
+from hames.ledger.query import Query
+from hames.ledger.report import report
 from hames.ledger.store import Ledger
 from hames.notebook.tasks.briefing import Briefing
 from hames.notebook.tasks.code import Code

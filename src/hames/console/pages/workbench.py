@@ -10,7 +10,8 @@ from hames.console.site import Asked, Routes, Site
 from hames.core.errors import HamesError, UsageError
 from hames.core.project import Project
 from hames.core.text import clip
-from hames.ledger.report import Query, report
+from hames.ledger.query import Query
+from hames.ledger.report import report
 from hames.ledger.store import Ledger
 from hames.notebook.memory.folder import Folder
 from hames.notebook.memory.lint import lint
