@@ -178,3 +178,14 @@ def test_dsh_home_moves_the_logs(imports, monkeypatch):
     imports.write("elsewhere/sessions/app/a/session.v4.jsonl", header(), reply(1))
 
     assert imports.tokens() == [120]
+
+
+@pytest.mark.parametrize("depth", [600, 100_000])
+def test_a_result_that_is_nested_too_deep_is_named_and_costs_no_other_session(imports, depth):
+    nested = '{"content":[' * depth + "]}" * depth
+    result = json.dumps(event("tool/result", 1, message="NESTED")).replace('"NESTED"', nested)
+    write(imports, "deep/session.v4.jsonl", header("deep"), result + "\n")
+    write(imports, "s/session.v4.jsonl", header(), reply(1))
+
+    assert imports.tokens() == [120]
+    assert "not counted" in imports.warnings()[0]

@@ -124,3 +124,10 @@ def test_sessions_are_found_wherever_pi_was_told_to_keep_them(imports, monkeypat
         imports.write(f"{place}/s.jsonl", header(), reply(number, number))
 
     assert imports.tokens() == [1, 2, 3, 4]
+
+
+def test_settings_that_are_nested_too_deep_are_passed_over(imports):
+    imports.write(".pi/agent/settings.json", '{"more":' + "[" * 100_000)
+    imports.write(LOG, header(), reply(1, 100))
+
+    assert len(imports.run()) == 1

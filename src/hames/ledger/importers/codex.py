@@ -9,7 +9,7 @@ from msgspec import Struct
 from hames.core.usage import Usage
 from hames.ledger.importers.codex_rows import Compacted, Context, Event, Info, Item, Meta, Record, Row
 from hames.ledger.importers.entries import Call, Entry, Signal, SignalKind
-from hames.ledger.importers.log import UNREADABLE, Cursor, Log
+from hames.ledger.importers.log import UNREADABLE, Log
 from hames.ledger.importers.places import files_under, folder
 
 SIGNALS = ("turn", "compaction", "tool_failure", "mcp_failure")
@@ -47,7 +47,7 @@ def logs() -> Iterator[Path]:
 
 
 def order(path: Path) -> tuple[float, bool]:
-    log = Log(path, Cursor(), lambda name: None)
+    log = Log.from_start(path)
     for first in log.rows(Row):
         meta = log.decode(first.payload, Meta)
         return first.timestamp.timestamp(), bool(meta and meta.parent)
@@ -73,7 +73,8 @@ class Rollout:
     def take(self, row: Row) -> Entry | None:
         thread, decode = self.thread, self._log.decode
         if not thread.id or row.type == "session_meta":
-            self._open((row.type == "session_meta" and decode(row.payload, Meta)) or Meta())
+            meta = decode(row.payload, Meta) if row.type == "session_meta" else None
+            self._open(meta or Meta())
         match row.type:
             case "event_msg":
                 return self._event(row)

@@ -10,7 +10,7 @@ from msgspec import Struct, convert, field
 from hames.core.usage import Usage
 from hames.ledger.importers.dsh_rows import Chunk, Data, Header, Route, Row
 from hames.ledger.importers.entries import Call, Entry, Signal, SignalKind
-from hames.ledger.importers.log import Cursor, Log
+from hames.ledger.importers.log import Log
 from hames.ledger.importers.places import files_under, folder
 
 SIGNALS = ("turn", "compaction", "tool_failure", "mcp_failure")
@@ -159,7 +159,7 @@ def _format(path: Path) -> int | None:
 
 def _end_of_seed(log: Log) -> int | None:
     """The fork of a fork has its parent's mark too, so this reads ahead for the last one."""
-    ahead, end = Log(log.path, Cursor(), lambda name: None), None
+    ahead, end = Log.from_start(log.path), None
     for row in ahead.rows(Row):
         if row.type == "session/end-seed" and (data := ahead.decode(bytes(row.data), Data)) and data.inherited:
             end = row.seq + 1

@@ -144,7 +144,7 @@ class Updates:
             for part in self._of_children(start, end):
                 own = without(own, part)
         own = {model: spend for model, spend in own.items() if spend.tokens}
-        served = next(iter(own)) or None if len(own) == 1 else None
+        served = (next(iter(own)) or None) if len(own) == 1 else None
         requests = self._between(account, start, end)
         known, bill = sum_of(request.spend for request in requests if request.spend), sum_of(own.values())
         rest = without(own, {"": known}) if known.tokens and own else own

@@ -9,7 +9,7 @@ from msgspec import Raw, Struct, field
 
 from hames.ledger.importers.entries import Call, Moment, Tokens
 from hames.ledger.importers.grok_totals import ByModel, Spend
-from hames.ledger.importers.log import Cursor, Log
+from hames.ledger.importers.log import Log
 
 REQUEST = "shell.turn.inference_done"
 SUBAGENT = "subagent spawn credentials"
@@ -125,7 +125,7 @@ def requests_now(path: Path, session: str) -> list[Request]:
 @functools.lru_cache(1)
 def _by_session(path: Path, *stamp: int) -> dict[str, list[Request]]:
     requests: dict[str, list[Request]] = {}
-    for session, request, _ in new_requests(Log(path, Cursor(), lambda name: None)):
+    for session, request, _ in new_requests(Log.from_start(path)):
         requests.setdefault(session, []).append(request)
     return requests
 

@@ -49,6 +49,11 @@ class Log:
             cursor = Cursor()
         self._cursor = cursor
 
+    @classmethod
+    def from_start(cls, path: Path) -> "Log":
+        """For a look ahead: it recalls nothing, and nothing of it is stored."""
+        return cls(path, Cursor(), lambda name: None)
+
     def state(self, kind: Callable[[], T]) -> T:
         """A struct to change at will. It comes back with the file's next rows, or new if the file was rewritten."""
         saved = self._cursor.state

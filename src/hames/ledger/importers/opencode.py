@@ -96,5 +96,5 @@ def _in_file(log: Log) -> Iterator[Entry]:
 def _stored_session(storage: Path, name: str) -> Session:
     try:
         return msgspec.json.decode(next(storage.glob(f"session/*/{name}.json")).read_bytes(), type=Session)
-    except (StopIteration, OSError, ValueError):
+    except (StopIteration, OSError, ValueError, RecursionError):
         return Session(clean(name))

@@ -115,7 +115,9 @@ def entries_of(message: Message, session: Session, is_version_1: bool) -> Iterat
     for part in parts:
         if part.type == "tool" and part.state and part.state.has_failed:
             yield Signal(f"{time} {part.call_id or part.id}", time, session.id, "tool_failure")
-    is_compaction = "compaction" in (message.role, message.mode)
+    role = "subagent" if session.parent else None
+    if "compaction" in (message.role, message.mode):
+        role = "compaction"
     provider = message.provider or message.model.provider
     for tokens, cost in _requests(message):
         yield Call(
@@ -126,7 +128,7 @@ def entries_of(message: Message, session: Session, is_version_1: bool) -> Iterat
             model=message.model_id or message.model.id,
             usage=_usage(tokens, created, session.version if is_version_1 else None) if tokens else None,
             provider=provider,
-            role="compaction" if is_compaction else "subagent" if session.parent else None,
+            role=role,
             subscription=provider in SUBSCRIPTIONS,
             estimate_usd=cost if cost and cost > 0 else None,
         )

@@ -40,5 +40,5 @@ def read(log: Log) -> Iterator[Entry]:
 def _chosen_in(settings: Path) -> Path:
     try:
         return Path(os.path.expanduser(msgspec.json.decode(settings.read_bytes(), type=Settings).session_dir))
-    except (OSError, ValueError):
+    except (OSError, ValueError, RecursionError):
         return Path()

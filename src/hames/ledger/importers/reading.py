@@ -20,6 +20,7 @@ from hames.ledger.store import Ledger
 BATCH_ENTRIES = 2000
 BATCH_BYTES = 32 * 2**20
 EARLIEST = 1577836800  # 2020: before any of these agents
+FORMAT_ERRORS = (ValueError, TypeError, LookupError, ArithmeticError, RecursionError)
 
 
 class File(Struct, array_like=True):
@@ -114,7 +115,7 @@ def _batches_of(agent: str, files: list[File], ledger: Ledger) -> Iterator[Batch
             continue
         except (OSError, sqlite3.Error) as error:
             done = replace(file, failure=getattr(error, "strerror", None) or str(error))
-        except (ValueError, TypeError, LookupError, ArithmeticError) as error:  # it must not cost the other logs
+        except FORMAT_ERRORS as error:  # it must not cost the other logs
             done = replace(file, failure=f"an unknown format, which raised {type(error).__name__}")
         else:
             done = replace(file, cursor=log.finish())
@@ -163,6 +164,7 @@ def _merge(first: Call, later: Call) -> None:
     if later.summed:
         first.summed = max(later.summed, first.summed or 0)
     first.model, first.tier = first.model or later.model, later.tier or first.tier
+    first.provider = first.provider or later.provider
     first.subscription |= later.subscription
     first.billed_usd = later.billed_usd or first.billed_usd
     first.estimate_usd = later.estimate_usd or first.estimate_usd

@@ -15,9 +15,10 @@ class Marks(Struct):
     def advance(self, database: sqlite3.Connection, table: str, identity: str) -> int:
         """Returns the rowid after which rows are new. `identity` is an SQL expression that tells rows apart."""
         select, marks = f"SELECT rowid, {identity} FROM {table}", self.last_rows
-        while (
-            marks and tuple(database.execute(f"{select} WHERE rowid = ?", marks[-1][:1]).fetchone() or ()) != marks[-1]
-        ):
+        while marks:
+            row = database.execute(f"{select} WHERE rowid = ?", [marks[-1][0]]).fetchone()
+            if row and tuple(row) == marks[-1]:
+                break
             marks.pop()
         after = marks[-1][0] if marks else 0
         marks += map(tuple, database.execute(f"{select} WHERE rowid > ? ORDER BY rowid DESC LIMIT 1", [after]))
