@@ -118,7 +118,8 @@ def _pair(
         for place in range(first, last):
             if call.may_be_of(row := rows[place]) and fits(call, row):
                 call.is_paired = row.is_paired = True
-                (call if call.prompt is None and row.prompt is not None else row).is_echo = True
+                echo = call if call.prompt is None and row.prompt is not None else row
+                echo.is_echo = True
                 del rows[place]
                 break
 
@@ -145,7 +146,9 @@ def _parts_of(total: Row, calls: list[Row]) -> list[Row]:
         excess, places = sum(tokens) - total.tokens, {size: place for place, size in enumerate(tokens)}
         if not unlogged and not excess:
             return latest
-        for others in combinations(range(len(latest)), unlogged - 1) if unlogged and excess > 0 else ():
+        if not unlogged or excess <= 0:
+            continue
+        for others in combinations(range(len(latest)), unlogged - 1):
             last = places.get(excess - sum(tokens[place] for place in others))
             if last is not None and last not in others:
                 return [call for place, call in enumerate(latest) if place not in (last, *others)]

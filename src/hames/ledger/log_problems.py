@@ -33,5 +33,6 @@ def log_problems(ledger: Ledger, since: float = 0) -> list[str]:
 
 def _where(files: dict[str, int]) -> str:
     times, others = sum(files.values()), len(files) - 1
-    how_often = f" ({times:,} times)" * (times > len(files))
-    return f"{how_often}: {next(iter(files))}" + f" and {count(others, 'other file')}" * bool(others)
+    how_often = f" ({times:,} times)" if times > len(files) else ""
+    elsewhere = f" and {count(others, 'other file')}" if others else ""
+    return f"{how_often}: {next(iter(files))}{elsewhere}"

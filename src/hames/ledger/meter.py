@@ -63,8 +63,9 @@ def totals_of(ledger: Ledger, condition: str, values: Mapping[str, object]) -> T
     select = f"SELECT status, coalesce(summed, 1), cost_usd, {columns} FROM requests WHERE {condition}"
     for status, requests, cost, *buckets in ledger.execute(select, values):
         usage = None if buckets[0] is None else Usage(*buckets)
-        unknown = requests * (cost is None), requests * (usage is None)
-        totals.add(Totals(1) if status == "refused" else Totals(requests, usage, cost, *unknown))
+        unpriced = requests if cost is None else 0
+        uncounted = requests if usage is None else 0
+        totals.add(Totals(1) if status == "refused" else Totals(requests, usage, cost, unpriced, uncounted))
     return totals
 
 
@@ -141,7 +142,9 @@ class Meter:
                 if not crowded or time.monotonic() > patience:
                     quote = quote.within(allowance)
                     row = self._open_row(now, quote.cost())
-                    return request.capped(quote.max_output) if quote.price.output else request, row, now
+                    if quote.price.output:
+                        request = request.capped(quote.max_output)
+                    return request, row, now
             wait(POLL_SECONDS)
 
     def _open_row(self, now: datetime, reserved: float | None) -> int:

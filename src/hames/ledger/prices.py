@@ -48,9 +48,14 @@ def tariff_for(seat: Seat, state: Path, tier: str | None = None) -> Tariff:
 
 
 def context_of(seat: Seat, state: Path) -> int | None:
-    if seat.context or seat.provider in LOCAL_PROVIDERS or (seat.provider is None and is_loopback(seat.base_url)):
+    if seat.context or is_users_server(seat):
         return seat.context
     return listed_rates(seat.provider, None if seat.provider else seat.base_url, seat.model, None, state).context
+
+
+def is_users_server(seat: Seat) -> bool:
+    """It holds whatever it was started with, so no table knows its window."""
+    return seat.provider in LOCAL_PROVIDERS or (seat.provider is None and is_loopback(seat.base_url))
 
 
 @cache
@@ -90,9 +95,8 @@ class PriceList:
         provider = provider or rates.provider
         seats = [seat for seat in self._seats if seat.model == model and _may_be(seat, provider, is_guess, rates)]
         seat_prices = {seat.price for seat in seats if seat.price}
-        if price := self._config.price_of(provider, model, tier) or (
-            seat_prices.pop() if len(seat_prices) == 1 else None
-        ):
+        agreed = seat_prices.pop() if len(seat_prices) == 1 else None
+        if price := self._config.price_of(provider, model, tier) or agreed:
             rates, is_guess = replace(Rates.flat("config", price), provider=rates.provider), False
         return Tariff(rates, _watt_hours_per_token(seats[0]) if len(seats) == 1 else None, is_guess)
 

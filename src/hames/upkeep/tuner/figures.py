@@ -12,8 +12,8 @@ from hames.config.tuned import place_of
 from hames.core.errors import UsageError
 from hames.core.seat import Seat
 from hames.ledger.price_table import listed_context
+from hames.ledger.prices import is_users_server
 from hames.ledger.store import Ledger
-from hames.models.addresses import is_loopback
 from hames.upkeep.tuner.audit import Entry
 
 RECENT = timedelta(days=14)
@@ -77,8 +77,7 @@ def _of_seat(ledger: Ledger, seat: Seat, context_span: list[float], effort_span:
 
 
 def _real_limit(seat: Seat) -> int | None:
-    """A server of the user's own holds whatever it was started with."""
-    if seat.provider in ("local", "ollama", "llamacpp") or (seat.provider is None and is_loopback(seat.base_url)):
+    if is_users_server(seat):
         return None
     return listed_context(seat.provider, None if seat.provider else seat.base_url, seat.model)
 
