@@ -147,3 +147,9 @@ def test_a_newer_log_is_refused_by_name_and_left_alone(pit):
     with pytest.raises(HamesError, match=r"\.jsonl has format version 2"):
         pit.resume()
     assert pit.log_path().read_bytes() == newer
+
+
+def test_a_first_line_that_is_nested_too_deep_is_damage(tmp_path):
+    log = tmp_path / "deep.jsonl"
+    log.write_text('{"more":' + "[" * 100_000 + "\n")
+    assert list(read_events(log)) == [None]

@@ -29,7 +29,7 @@ from hames.runner.options import Options, with_flags
 from hames.runner.policy import Policy
 from hames.runner.supplies import Supplies
 from hames.runner.workshop import Workshop
-from hames.sessions.session import Session, find_log, latest_log
+from hames.sessions.session import Session
 from hames.workspace import prune
 from hames.workspace.approvals import Approvals
 from hames.workspace.grants import Grants
@@ -56,6 +56,8 @@ class Opening:
         self._clients: dict[str, Client] = {}
         self._connecting: dict[str, threading.Lock] = {}  # by seat, since one may be downloading for minutes
         if options.resuming:
+            from hames.sessions.catalogue import find_log, latest_log
+
             project = policy.project
             log = latest_log(state, project) if options.resume is None else find_log(state, project, options.resume)
             self._adopt(Session.resume(log, show))

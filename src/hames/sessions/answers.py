@@ -23,7 +23,8 @@ def new_id() -> str:
 def deliver(id: str, answer: Answer) -> None:
     """It is taken back if nobody comes for it, so that it can't answer later than the person meant."""
     if re.fullmatch(r"[0-9a-f]{16}", id):
-        write_atomically(path := private_folder(state_folder() / "answers") / id, msgspec.json.encode(answer))
+        path = private_folder(state_folder() / "answers") / id
+        write_atomically(path, msgspec.json.encode(answer))
         patience = time.monotonic() + PATIENCE_SECONDS
         while path.exists() and time.monotonic() < patience:
             time.sleep(POLL_SECONDS / 4)

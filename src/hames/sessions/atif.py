@@ -62,7 +62,8 @@ class Export:
         is_running, lines = is_open(log), list(read_lines(log))
         if is_running and lines and lines[-1] is None:  # still being written
             lines.pop()
-        self.damaged += (damaged := lines.count(None))
+        damaged = lines.count(None)
+        self.damaged += damaged
         named = [one.session for one in _all(events.ChildStarted, lines)]
         named += [one.log for one in _all(events.Reviewed, lines)]
         # A reviewer is named only by its verdict, so one that is at work or was stopped is found by its own log.
@@ -71,8 +72,9 @@ class Export:
         subagents = [self._read(one) for one in logs.values()]
 
         steps, side_calls = self._fold(log.stem, lines, logs)
-        for name in filter(logs.__contains__, unnamed):
-            steps.refer("A subagent or a reviewer that has given no answer.", "unanswered", name)
+        for name in unnamed:
+            if name in logs:
+                steps.refer("A subagent or a reviewer that has given no answer.", "unanswered", name)
         if not steps.steps:
             steps.aside("Nothing has been said in this session.", {"type": "empty"})
         spend = logged_spend(lines, [(began, spend) for _, began, spend in subagents])
@@ -154,7 +156,9 @@ def _side_trajectory(main: Trajectory, side_calls: Steps, lines: list[Line | Non
 
 def _notes(is_running: bool, damaged: int, missing: list[str]) -> str:
     notes = [ASIDES, WHOLE_TOTALS]
-    notes += ["The session was still open."] * is_running
-    notes += [f"Skipped {count(damaged, 'damaged record')}."] * bool(damaged)
+    if is_running:
+        notes.append("The session was still open.")
+    if damaged:
+        notes.append(f"Skipped {count(damaged, 'damaged record')}.")
     notes += [f"The log of {name} is gone." for name in missing]
     return " ".join(notes)

@@ -119,11 +119,12 @@ class Steps:
 
     def _take_child(self, child: events.ChildStarted) -> None:
         if not (result := self._running):
-            return self.refer(f"A subagent starts: {child.task}", "child", child.session)
+            self.refer(f"A subagent starts: {child.task}", "child", child.session)
+            return
         if not result.subagent_trajectory_ref:
-            self._awaited[result.source_call_id or ""][0][0].observe(result)
+            step, _, _ = self._awaited[result.source_call_id or ""][0]
+            step.observe(result)
         result.subagent_trajectory_ref.append(Reference(child.session))
-        return None
 
     def _take_aside(self, event: events.Event, text: str) -> None:
         step = self.aside(text, _fields(event, "output"))

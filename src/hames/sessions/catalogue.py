@@ -1,4 +1,4 @@
-"""What can be told of sessions without opening them."""
+"""Finds sessions, and tells what it can of them without opening them."""
 
 import contextlib
 import fcntl
@@ -13,8 +13,10 @@ from msgspec import Struct
 
 from hames.core import events
 from hames.core.errors import UsageError
+from hames.core.project import Project
 from hames.sessions import inbox
 from hames.sessions.log import read_events
+from hames.sessions.session import folder_of
 
 ID_LENGTH = 12
 
@@ -40,12 +42,40 @@ def logs_in(folders: Iterable[Path]) -> list[tuple[float, str]]:
     found = []
     for folder in folders:
         with contextlib.suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
-            found += [(one.stat().st_mtime, one.path) for one in entries if one.name.endswith(".jsonl")]
+            for entry in entries:
+                try:
+                    if entry.name.endswith(".jsonl"):
+                        found.append((entry.stat().st_mtime, entry.path))
+                except FileNotFoundError:  # it has just been deleted, or is a link to nothing
+                    continue
     return sorted(found, reverse=True)
 
 
 def newest_first(folders: Iterable[Path]) -> Iterator[Path]:
     return (Path(log) for _, log in logs_in(folders))
+
+
+def latest_log(state: Path, project: Project) -> Path:
+    logs = list(newest_first([folder_of(state, project)]))
+    if not logs:
+        raise UsageError("no_session", f"There is no session to continue in {project.root}. Run without --continue.")
+    worked_in = (log for log in logs if any(isinstance(event, events.RunStarted) for event in read_events(log)))
+    return next(worked_in, logs[0])  # a chat may have been only looked at
+
+
+def find_log(state: Path, project: Project, session: str) -> Path:
+    """In this project. A unique start of the id is enough."""
+    start = session.strip().lower()
+    logs = list(folder_of(state, project).glob(f"{start}*.jsonl")) if start.isalnum() else []
+    if len(logs) > 1:
+        ids = ", ".join(sorted(path.stem for path in logs)[:5])
+        raise UsageError("ambiguous_session", f"'{session}' starts several session ids: {ids}. Give more of it.")
+    if logs:
+        return logs[0]
+    elsewhere = next(state.glob(f"sessions/*/{start}*.jsonl"), None) if start.isalnum() else None
+    if elsewhere and isinstance(first := next(read_events(elsewhere), None), events.SessionStarted):
+        raise UsageError("no_session", f"Session {first.id} belongs to {first.project}. Resume it from there.")
+    raise UsageError("no_session", f"There is no session '{session}'. Use --continue for this project's latest one.")
 
 
 def find_anywhere(state: Path, session: str, with_children: bool) -> Path:
@@ -80,7 +110,7 @@ def overview(log: Path) -> Overview:
                 found.state, found.verified, unended = outcome.state, outcome.verified, []
                 _add(found, outcome.cost_usd, outcome.unpriced_requests)
     for cost in unended:
-        _add(found, cost, cost is None)
+        _add(found, cost, int(cost is None))
     return found
 
 
@@ -114,7 +144,8 @@ def transcript(log: Path) -> Iterator[tuple[str, str]]:
             case events.UserMessage():
                 yield event.sender, event.words or event.text
             case events.Reply():
-                yield from [("model", event.text)] * bool(event.text.strip())
+                if event.text.strip():
+                    yield "model", event.text
                 for call in event.calls:
                     yield "call", " ".join([call.name, *map(str, (call.arguments or {}).values())])
             case events.ToolResult():

@@ -30,8 +30,6 @@ EFFECT_UNKNOWN = "Interrupted; the effect is unknown. Check the state before you
 NOT_RUN = "Interrupted before this call ran."
 CUT_TO_FIT = "\n[Cut to fit the context. Ask for less at once.]"
 LOST_MESSAGE = "(This message was lost from the log.)"
-
-
 BYTES_PER_IMAGE = 1500 * BYTES_PER_TOKEN
 
 
@@ -76,7 +74,8 @@ class Conversation:
                 self._replace(compacted(self.messages, event.text, event.keep, event.clip))
                 self.loaded = {key: one for key, one in self.loaded.items() if one.text in event.text}
                 self.summary, self._unanswered = event.summary, []
-                self.compactions += event.method != "move"
+                if event.method != "move":
+                    self.compactions += 1
             case Loaded():
                 self.loaded.pop((event.kind, event.name), None)
                 self.loaded[event.kind, event.name] = event
@@ -168,7 +167,7 @@ def compacted(messages: list[Message], text: str, keep: int, limit: int | None) 
 def clipped(message: Message, limit: int) -> Message:
     if isinstance(message, Reply) or (isinstance(message, UserMessage) and message.sender == "user"):
         return message
-    return replace(message, text=clip(message.text, limit) + CUT_TO_FIT * (len(message.text) > limit))
+    return replace(message, text=clip(message.text, limit) + CUT_TO_FIT) if len(message.text) > limit else message
 
 
 def _unsigned(messages: list[Message]) -> list[Message]:

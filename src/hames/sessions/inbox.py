@@ -44,7 +44,7 @@ def collect(log: Path) -> Iterator[Letter | Path]:
         try:
             letter = msgspec.json.decode(path.read_bytes(), type=Letter)
             refuse_newer(str(path), letter.version, INBOX_VERSION)
-        except (msgspec.DecodeError, ValueError, UsageError):
+        except (msgspec.DecodeError, ValueError, RecursionError, UsageError):
             yield path.rename(path.with_suffix(".unreadable"))
         else:
             yield letter

@@ -47,8 +47,9 @@ class Log:
     def append(self, event: Event) -> None:
         """Unbuffered, so the event is with the operating system before whatever follows it happens."""
         size = os.fstat(self._descriptor).st_size
-        torn = size > 0 and os.pread(self._descriptor, 1, size - 1) != b"\n"
-        data = b"\n" * torn + msgspec.json.encode(Line(round(time.time(), 4), event)) + b"\n"
+        data = msgspec.json.encode(Line(round(time.time(), 4), event)) + b"\n"
+        if size > 0 and os.pread(self._descriptor, 1, size - 1) != b"\n":  # the last line was torn
+            data = b"\n" + data
         while data:
             data = data[os.write(self._descriptor, data) :]
 
@@ -86,6 +87,6 @@ def _decode(decoder: msgspec.json.Decoder[Line], record: bytes) -> Line | None:
 def _check_version(path: Path, first_line: bytes) -> None:
     try:
         version = msgspec.json.decode(first_line, type=_FirstLine).event.version
-    except (ValueError, msgspec.DecodeError):
+    except (ValueError, msgspec.DecodeError, RecursionError):
         return  # reported as damage with the rest
     refuse_newer(f"The session log {path}", version, LOG_VERSION)

@@ -1,13 +1,11 @@
 """One conversation: its log, what the log implies, and whoever is watching."""
 
-import glob
 import os
 from collections.abc import Callable
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from hames.core.errors import UsageError
 from hames.core.events import (
     Asking,
     CheckFinished,
@@ -100,7 +98,7 @@ class Session:
         self.conversation.apply(event)
         match event:
             case RunStarted():
-                if not self.last_run or (self.last_run.agent, not self.last_run.seat) != (event.agent, not event.seat):
+                if not self.last_run or not _is_same_worker(self.last_run, event):
                     self.guest_session = None  # it has missed what another worker did
                 self.last_run, self.last_outcome = event, None
                 self.starting_tree = self.starting_tree if event.continues else None
@@ -140,28 +138,9 @@ class Session:
             self.notice(f"Skipped {count(damaged, 'damaged record')} in {self._log.path}")
 
 
-def latest_log(state: Path, project: Project) -> Path:
-    logs = list(folder_of(state, project).glob("*.jsonl"))
-    if not logs:
-        raise UsageError("no_session", f"There is no session to continue in {project.root}. Run without --continue.")
-    logs.sort(key=lambda path: path.stat().st_mtime_ns, reverse=True)
-    worked_in = (log for log in logs if any(isinstance(event, RunStarted) for event in read_events(log)))
-    return next(worked_in, logs[0])  # a chat may have been only looked at
-
-
-def find_log(state: Path, project: Project, session: str) -> Path:
-    """A unique prefix of the id is enough."""
-    pattern = f"{glob.escape(session.strip().lower())}*.jsonl"
-    logs = list(folder_of(state, project).glob(pattern)) if session.strip().isalnum() else []
-    if len(logs) > 1:
-        ids = ", ".join(sorted(path.stem for path in logs)[:5])
-        raise UsageError("ambiguous_session", f"'{session}' starts several session ids: {ids}. Give more of it.")
-    if logs:
-        return logs[0]
-    elsewhere = next((state / "sessions").glob(f"*/{pattern}"), None) if session.strip().isalnum() else None
-    if elsewhere and isinstance(start := next(read_events(elsewhere), None), SessionStarted):
-        raise UsageError("no_session", f"Session {start.id} belongs to {start.project}. Resume it from there.")
-    raise UsageError("no_session", f"There is no session '{session}'. Use --continue for this project's latest one.")
+def _is_same_worker(one: RunStarted, other: RunStarted) -> bool:
+    """A guest on a seat is not the one on its own login."""
+    return one.agent == other.agent and bool(one.seat) == bool(other.seat)
 
 
 def _redacted(event: Event, redact: Callable[[str], str]) -> Event:
