@@ -24,7 +24,8 @@ def account_of_end(log: Iterable[Event | None], run: str, redact: Callable[[str]
                 task = event.brief.task if event.id == run else None
                 last.clear()
             case events.Reply():
-                last.extend([("The agent said", event.text)] * bool(event.text.strip()))
+                if event.text.strip():
+                    last.append(("The agent said", event.text))
                 for call in event.calls:
                     given = "with malformed arguments" if call.arguments is None else _words(call.arguments)
                     last.append(("The agent called", f"{call.name} {given}"))
@@ -43,6 +44,11 @@ def account_of_end(log: Iterable[Event | None], run: str, redact: Callable[[str]
 
 def _words(value: object) -> str:
     """Text stays as it is, since JSON's escapes would hide a secret from redaction."""
-    if isinstance(value, dict | list):
-        return " ".join(map(_words, value.values() if isinstance(value, dict) else value))
-    return str(value)
+    words, unread = [], [value]
+    while unread:  # with no recursion, since it is the model that decides how deep they go
+        one = unread.pop()
+        if isinstance(one, dict | list):
+            unread.extend(reversed(one.values() if isinstance(one, dict) else one))
+        else:
+            words.append(str(one))
+    return " ".join(words)

@@ -46,7 +46,7 @@ def enter(ledger: Ledger, outcome: Outcome, run: str, project: Project) -> None:
 
 def within(project: Project | None, since: float) -> dict[str, object]:
     """The values for `WITHIN`. No project means all of them."""
-    return {"project": project and name_of(project), "since": since}
+    return {"project": name_of(project) if project else None, "since": since}
 
 
 def name_of(project: Project) -> str:

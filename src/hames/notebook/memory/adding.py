@@ -10,7 +10,7 @@ from hames.core.errors import HamesError, UsageError
 from hames.core.project import MEMORY
 from hames.core.secrets import Secrets
 from hames.core.text import clean, folded, printable
-from hames.notebook.memory.folder import MAX_FILES, Contents, Folder
+from hames.notebook.memory.folder import MAX_FILES, TOO_MANY_FILES, Contents, Folder
 from hames.notebook.memory.index import LOADED_CHARACTERS, edited, line_for, loaded, our_lines
 from hames.notebook.memory.links import Targets
 from hames.notebook.memory.note import Note, composed, why_paragraph
@@ -35,7 +35,9 @@ class Added(Struct, frozen=True):
 def add(folder: Folder, secrets: Secrets, text: str, why: str = "", name: str = "", is_rule: bool = False) -> Added:
     if len(text) + len(why) > MAX_CHARACTERS:
         raise UsageError("too_large", f"A note and its why can hold {MAX_CHARACTERS:,} characters. Shorten them.")
-    warnings = ["A secret was left out."] * any(redacted(one, secrets) != clean(one) for one in (text, why))
+    warnings = []
+    if any(redacted(one, secrets) != clean(one) for one in (text, why)):
+        warnings.append("A secret was left out.")
     text, why = (printable(redacted(one, secrets)).strip() for one in (text, why))
     if not text:
         raise UsageError("bad_usage", "The note is empty. Say what is to be remembered.")
@@ -49,7 +51,8 @@ def add(folder: Folder, secrets: Secrets, text: str, why: str = "", name: str = 
             folder.write(note)
         targets = Targets(contents)
         if not same or note.name not in (targets.of(link, index) for link in index.links):
-            folder.write(index := edited(index, _leftovers(index, note), [line_for(note)]))
+            index = edited(index, _leftovers(index, note), [line_for(note)])
+            folder.write(index)
     if not same and (alike := Likeness(contents.notes).twin_of(note)):
         warnings.append(f"{alike.file} says nearly the same: {alike.hook} If this replaces it, delete that file.")
     if note.is_rule and not note.has_why:
@@ -90,7 +93,7 @@ def _with_why(note: Note, why: str) -> Note:
 def _free_name(contents: Contents, text: str, name: str) -> str:
     """In no folder or letter case, since a wikilink and some file systems tell neither apart."""
     if len(contents.files) >= MAX_FILES:
-        raise HamesError("too_large", f"{MEMORY} can hold {MAX_FILES:,} files at most. Delete or move some.")
+        raise HamesError("too_large", TOO_MANY_FILES)
     taken = {folded(one).rpartition("/")[2].removesuffix(".md") for one in contents.files}.union(RESERVED)
     if folded(name) in taken:
         raise HamesError("note_exists", f"There is a note '{name}' already. Edit it in {MEMORY}, or use another name.")

@@ -21,6 +21,7 @@ MAX_NOTE_BYTES = 64_000
 MAX_INDEX_BYTES = 1_000_000
 MAX_FILES = 2000
 LOCK_SECONDS = 30
+TOO_MANY_FILES = f"{MEMORY} can hold {MAX_FILES:,} files at most. Delete or move some."
 
 
 class Finding(Struct, frozen=True, order=True):
@@ -52,7 +53,7 @@ class Folder:
         names = (entry.path.removeprefix(f"{self.path}/") for entry in entries)
         shown = sorted(name for name in names if "/." not in f"/{name}")
         if len(shown) > MAX_FILES:
-            raise HamesError("too_large", f"{MEMORY} can hold {MAX_FILES:,} files at most. Delete or move some.")
+            raise HamesError("too_large", TOO_MANY_FILES)
         return shown
 
     def contents(self) -> Contents:
@@ -71,9 +72,8 @@ class Folder:
 
     def index(self) -> Note:
         """Empty if there is none yet."""
-        names = (
-            sorted(name for name in os.listdir(self.path) if name.lower() == INDEX.lower()) if self._exists() else []
-        )
+        present = os.listdir(self.path) if self._exists() else []
+        names = sorted(name for name in present if name.lower() == INDEX.lower())
         try:
             return self._read(names[0], MAX_INDEX_BYTES) if names else Note(INDEX, "")
         except HamesError as error:
@@ -85,11 +85,12 @@ class Folder:
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         """Makes the folder, and locks the folder itself, so that the project gets no lock file."""
-        self._exists()
+        self._exists()  # which refuses a link or a file in its place
         with contextlib.ExitStack() as stack:
             try:
                 stack.enter_context(real_folder(self.path, create=True))
-                stack.callback(os.close, descriptor := real_opener(self.path, os.O_RDONLY))
+                descriptor = real_opener(self.path, os.O_RDONLY)
+                stack.callback(os.close, descriptor)
                 give_up = time.monotonic() + LOCK_SECONDS
                 while not try_lock(descriptor):
                     if time.monotonic() > give_up:

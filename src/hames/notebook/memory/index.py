@@ -4,6 +4,7 @@ import contextlib
 import re
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
 from urllib.parse import unquote
 
 from msgspec import Struct
@@ -12,7 +13,8 @@ from hames.core.errors import HamesError
 from hames.core.text import clean, one_line, printable
 from hames.notebook.memory.folder import Folder, is_note
 from hames.notebook.memory.links import as_target
-from hames.notebook.memory.note import BOM, Note
+from hames.notebook.memory.markdown import BOM
+from hames.notebook.memory.note import Note
 
 LOADED_CHARACTERS = 8000
 OURS = re.compile(r"(\s*[-*] \[[^][]*\]\(([^()\s]+)\) — )(.*) <!-- ([0-9a-f]{4}) -->\s*")
@@ -61,9 +63,8 @@ def conflict_lines(index: Note) -> list[int]:
 def loaded(index: Note, limit: int = LOADED_CHARACTERS) -> Loaded:
     """Whole lines only, since half a rule may say the opposite."""
     lines = [found[1] + found[3] if (found := OURS.fullmatch(line)) else line.rstrip() for line in index.lines]
-    size = 0
-    fitting = [line for line in lines if (size := size + len(line) + 1) <= limit]
-    return Loaded(printable("\n".join(fitting)).strip(), len(fitting), sum(map(bool, lines[len(fitting) :])))
+    fitting = sum(end <= limit for end in accumulate(len(line) + 1 for line in lines))
+    return Loaded(printable("\n".join(lines[:fitting])).strip(), fitting, sum(map(bool, lines[fitting:])))
 
 
 def refreshed(index: Note, folder: Folder) -> Note:
@@ -90,7 +91,8 @@ def edited(note: Note, changes: Mapping[int, str | None], added: Sequence[str] =
     kept = "".join(lines)
     if added and kept and not kept.endswith(("\n", "\r")):
         kept += end
-    return Note(note.name, BOM * note.text.startswith(BOM) + kept + "".join(line + end for line in added))
+    bom = BOM if note.text.startswith(BOM) else ""
+    return Note(note.name, bom + kept + "".join(line + end for line in added))
 
 
 def _signed(hook: str) -> str:

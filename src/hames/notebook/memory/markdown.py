@@ -6,6 +6,7 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
+BOM = "\ufeff"
 FENCE = re.compile(r"[ \t>]*(`{3,}(?=[^`]*$)|~{3,}|%%(?=\s*$)|<!--(?!.*-->))")
 CODE = re.compile(r"(?<!`)(`{1,3})(?!`)(.{1,500}?)(?<!`)\1(?!`)")
 CODE_OR_COMMENT = re.compile(rf"{CODE.pattern}|<!--.{{0,500}}?-->|%%.{{0,500}}?%%")
@@ -52,7 +53,9 @@ def without_code(line: str) -> str:
 def links_in(lines: Sequence[str]) -> Iterator[Link]:
     """Of lines of prose. URLs are left out."""
     for number, line in enumerate(lines, 1):
-        for found in LINK.finditer(without_code(line)) if "]" in line else ():
+        if "]" not in line:
+            continue
+        for found in LINK.finditer(without_code(line)):
             if found["wiki"] is not None:
                 yield Link(number, found.span("wiki"), found["wiki"].strip(), found["part"] or "", True)
                 continue

@@ -11,11 +11,10 @@ from hames.core.errors import refuse_newer
 from hames.core.project import MEMORY
 from hames.core.secrets import Secrets
 from hames.core.text import clean, folded, one_line, printable
-from hames.notebook.memory.markdown import HEADING, Link, lines_of, links_in, prose, without_links
+from hames.notebook.memory.markdown import BOM, HEADING, Link, lines_of, links_in, prose, without_links
 from hames.notebook.redaction import redacted
 
 NOTE_VERSION = 1
-BOM = "\ufeff"
 HOOK_CHARACTERS = 200
 LABELLED = re.compile(r"[\s>*_+-]{0,20}(\w[\w -]{0,20}?)[*_]{0,2} ?[:\uff1a]:?[*_]{0,2}\s*(.*)")
 WHY = ("why", "reason", "rationale", "because")
@@ -76,8 +75,9 @@ class Note:
     def labelled(self, *labels: str) -> Iterator[tuple[int, str, str]]:
         """The line, label and value of each `label: value`, at any depth of the front matter, or in the text."""
         for number, line in enumerate([*self.front, *self.prose[len(self.front) :]], 1):
-            if (label := _label(line))[0] in labels:
-                yield number, label[0], label[1]
+            label, value = _label(line)
+            if label in labels:
+                yield number, label, value
 
     @cached_property
     def _stating(self) -> list[tuple[int, str]]:
@@ -99,7 +99,8 @@ class Note:
     def hook(self) -> str:
         """What the index says of it."""
         text = redacted(self.fields.get("description") or self.statement, Secrets())
-        more = " …" * ("description" not in self.fields and "```" in self.body and "```" not in text)
+        leaves_out_code = "description" not in self.fields and "```" in self.body and "```" not in text
+        more = " …" if leaves_out_code else ""
         return one_line(printable(without_links(text[: 10 * HOOK_CHARACTERS])) + more, HOOK_CHARACTERS)
 
     @property
@@ -120,12 +121,14 @@ class Note:
 
 def composed(text: str, why: str, is_rule: bool, day: date) -> str:
     """The sentence stands once, so that one edit corrects it."""
-    front = [f"hames: {NOTE_VERSION}", f"date: {day}", *["type: rule"] * is_rule]
+    front = [f"hames: {NOTE_VERSION}", f"date: {day}"]
+    if is_rule:
+        front.append("type: rule")
     return "\n".join(["---", *front, "---", text, ""]) + why_paragraph(why)
 
 
 def why_paragraph(why: str) -> str:
-    return f"\n**Why:** {why}\n" * bool(why)
+    return f"\n**Why:** {why}\n" if why else ""
 
 
 def _label(line: str) -> tuple[str, str]:

@@ -46,7 +46,7 @@ class Retrievals:
 
     def uses(self) -> dict[str, Use]:
         """A lost record only starts the count again."""
-        with contextlib.suppress(OSError, ValueError):
+        with contextlib.suppress(OSError, ValueError, RecursionError):
             found = msgspec.json.decode(self._path.read_bytes())
             if isinstance(found, dict) and isinstance(version := found.get("version"), int):
                 refuse_newer(str(self._path), version, USES_VERSION)
@@ -68,7 +68,9 @@ class Retrievals:
             with locked(private_folder(self._path.parent) / "lock"):
                 uses, now = self.uses(), time.time()
                 for name in names:
-                    uses.setdefault(name, Use(now)).chances += is_chance
+                    use = uses.setdefault(name, Use(now))
+                    if is_chance:
+                        use.chances += 1
                 for name in names.intersection(map(clean, retrieved)):
                     uses[name].retrieved = now
                 write_atomically(self._path, msgspec.json.encode(Uses(USES_VERSION, uses)), 0o600)

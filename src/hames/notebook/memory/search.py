@@ -17,7 +17,8 @@ def matching(notes: Sequence[Note], query: str) -> list[Note]:
     words = folded(query).split()[:MAX_WORDS]
     words = [word for word in words if word not in COMMON] or words
     parts = [word for word in words if not order or not word.isascii()]
-    held = [sum(map(folded(" ".join(thing)).__contains__, parts)) for thing in things]
+    plain = (folded(" ".join(thing)) for thing in things)
+    held = [sum(part in text for part in parts) for text in plain]
     found = (index for index, number in enumerate(held) if number or index in order)
     return [notes[index] for index in sorted(found, key=lambda index: (-held[index], order.get(index, len(notes))))]
 

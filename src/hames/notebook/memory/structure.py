@@ -14,6 +14,7 @@ from hames.notebook.memory.markdown import Link
 from hames.notebook.memory.note import Note
 from hames.notebook.memory.paths import Paths
 
+MOST_ROUNDS = 3
 ENTRY = re.compile(r"\s*([-*+]|\d+[.)])\s+[*_]*\[")
 
 
@@ -43,15 +44,18 @@ class Structure:
         for link in reversed(note.links):  # so that a mend moves no link that is still to come
             shown, path = one_line(link.target, 100), from_top(link, note)
             if name := self._targets.of(link, note):
-                self._listed.update([name] * (note is self.index))
+                if note is self.index:
+                    self._listed.add(name)
                 if self._targets.lacks_heading(link, note):
                     yield Finding(note.file, link.line, "dangling_link", f"{clean(name)} has no '{link.heading}'.")
             elif self._is_in_project(link):
                 continue
             elif not link.is_wiki and not path.startswith(f"{MEMORY}/"):
-                self.gone += [(note, link.line, path)] * self.paths.is_gone(path, anywhere=False)
+                if self.paths.is_gone(path, anywhere=False):
+                    self.gone.append((note, link.line, path))
             elif name := self._targets.meant_by(link):
-                self._listed.update([name] * (note is self.index))
+                if note is self.index:
+                    self._listed.add(name)
                 self._retarget(note, link, name)
                 yield Finding(note.file, link.line, "dangling_link", f"'{shown}' should be {name}.", True)
             elif note is self.index and (link.line in ours or self._is_entry(link)):
@@ -64,8 +68,9 @@ class Structure:
     def _is_in_project(self, link: Link) -> bool:
         """A vault may be the whole project, and agents write paths from its top."""
         path = posixpath.normpath(f"/{link.target}").lstrip("/")
-        spellings = (path, f"{path}.md") if link.is_wiki else [path] * ("/" in path)
-        return not all(self.paths.is_gone(one, anywhere=False) for one in spellings)
+        if link.is_wiki:
+            return not all(self.paths.is_gone(one, anywhere=False) for one in (path, f"{path}.md"))
+        return "/" in path and not self.paths.is_gone(path, anywhere=False)
 
     def _is_entry(self, link: Link) -> bool:
         """An item of a list that is about this one note."""
@@ -116,8 +121,9 @@ def fix(folder: Folder) -> list[Finding]:
     fixed: list[Finding] = []
     if folder.files():
         with folder.locked():
-            for _ in range(3):
-                fixed += (mended := Structure(folder).mend())
+            for _ in range(MOST_ROUNDS):
+                mended = Structure(folder).mend()
+                fixed += mended
                 if not mended:
                     break
     return sorted(fixed)

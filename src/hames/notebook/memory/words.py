@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from itertools import chain
+from itertools import chain, pairwise
 
 from hames.core.ranking import COMMON
 from hames.core.secrets import MARKER
@@ -15,7 +15,7 @@ WORD = re.compile(rf"(?:[^\W_]|[{MARKS}])+")
 UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]{2,}")
 FILLERS = COMMON - {"no", "not"}
 NAME_WORDS, NAME_CHARACTERS = 4, 40
-COMPARED_WORDS = 100
+COMPARED_WORDS, COMPARED_CHARACTERS = 100, 2000
 ALIKE = 0.6  # of the words in either, the share that is in both
 
 
@@ -54,6 +54,10 @@ class Likeness:
 
 def _terms(note: Note) -> list[str]:
     """Text with no spaces counts by pairs of characters."""
-    paired = UNSPACED.sub(lambda run: f" {' '.join(map(str.__add__, run[0], run[0][1:]))} ", note.statement[:2000])
+    paired = UNSPACED.sub(_as_pairs, note.statement[:COMPARED_CHARACTERS])
     stems = (re.sub(r"(?<=\w{3})(ing|ed|es|s|e)$", "", word) for word in words_of(paired) if word not in FILLERS)
     return list(dict.fromkeys(stems))[:COMPARED_WORDS]
+
+
+def _as_pairs(run: re.Match[str]) -> str:
+    return f" {' '.join(first + second for first, second in pairwise(run[0]))} "

@@ -6,6 +6,7 @@ import tomllib
 
 from hames.config.load import Document
 from hames.config.policy_files import PROJECT_CONFIG
+from hames.notebook.memory.markdown import BOM
 from hames.notebook.setup import marks
 from hames.notebook.setup.marks import TOML
 from hames.notebook.setup.plan import Obstacle, Plan
@@ -20,7 +21,8 @@ def add_checks(plan: Plan) -> None:
             plan.checks = [check if isinstance(check, str) else check["command"] for check in checks]
             plan.put(path, text, text)
         elif part := marks.find_marked(text or "", TOML, PROJECT_CONFIG):
-            plan.warnings += [f"The block in {PROJECT_CONFIG} has been edited, so it stays as it is."] * part.is_edited
+            if part.is_edited:
+                plan.warnings.append(f"The block in {PROJECT_CONFIG} has been edited, so it stays as it is.")
         elif not (commands := _test_commands(plan)):
             plan.warnings.append(f'No test command was found. Put yours in {PROJECT_CONFIG}: checks = ["COMMAND"]')
         else:
@@ -52,7 +54,7 @@ def settings_in(text: str | None) -> Document:
 
 def as_loaded(text: str | None) -> str:
     """As `read_config` gives it, which is what trust is for."""
-    return (text or "").removeprefix(marks.BOM).replace("\r\n", "\n").replace("\r", "\n")
+    return (text or "").removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _test_commands(plan: Plan) -> list[str]:
@@ -60,5 +62,7 @@ def _test_commands(plan: Plan) -> list[str]:
     for path in plan.project.folders:
         name = str(path.relative_to(plan.root))
         if name.isprintable() and (commands := commands_for(Folder(plan, path))):
-            return [f"cd {shlex.quote(f'./{name}')} && " * (path != plan.root) + command for command in commands]
+            if path == plan.root:
+                return commands
+            return [f"cd {shlex.quote(f'./{name}')} && {command}" for command in commands]
     return []

@@ -8,6 +8,7 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 from hames.config.policy_files import CLAUDE_FILE
+from hames.notebook.memory.markdown import BOM
 from hames.notebook.setup import marks
 from hames.notebook.setup.marks import MARKDOWN, Part
 from hames.notebook.setup.plan import Plan, wording
@@ -50,9 +51,11 @@ def _add_block(plan: Plan) -> str:
     block = marks.marked(body, MARKDOWN)
     if not text or not (part := marks.find_marked(text, MARKDOWN, AGENTS)):
         after = _where_it_counts(text, block, lambda whole: marks.find_marked(whole, MARKDOWN, AGENTS))
-    elif part.is_edited or marks.fingerprint(part.body) == marks.fingerprint(body):
+    elif part.is_edited:
         after = text
-        plan.warnings += [f"The block in {AGENTS} has been edited, so it stays as it is."] * part.is_edited
+        plan.warnings.append(f"The block in {AGENTS} has been edited, so it stays as it is.")
+    elif marks.fingerprint(part.body) == marks.fingerprint(body):
+        after = text
     else:
         after = marks.replaced(text, part, block)
     plan.put(plan.real(AGENTS), text, after)
@@ -85,7 +88,7 @@ def _reaches_block(plan: Plan, name: str) -> bool:
 
 def _imports_agents(plan: Plan, text: str, folder: Path) -> bool:
     """As Claude Code reads it: a word of prose, not of code or a comment."""
-    tokens = MarkdownIt().parse(text.removeprefix(marks.BOM)) if "@" in text else []
+    tokens = MarkdownIt().parse(text.removeprefix(BOM)) if "@" in text else []
     prose = (child.content for token in tokens for child in token.children or () if child.type == "text")
     names = {name for run in prose for name in re.findall(r"(?<!\S)@([^\s#]+)", run)}
     return any(_is_agents_file(plan, folder / name) for name in names)

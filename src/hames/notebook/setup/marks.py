@@ -9,13 +9,12 @@ from markdown_it import MarkdownIt
 from msgspec import Struct
 
 from hames.core.errors import refuse_newer
+from hames.notebook.memory.markdown import BOM, lines_of
 from hames.notebook.setup.plan import Obstacle
 
 MARK_VERSION = 1
 STAMP = r"v(?P<version>\d{1,6}) (?P<hash>[0-9a-f]{8})"
 MARKDOWN, TOML = "<!-- {} -->", "# {}"  # a comment in each
-BOM = "\ufeff"
-LINE = r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+"  # as Markdown counts them, which `splitlines` doesn't
 
 
 class Part(Struct, frozen=True):
@@ -61,7 +60,7 @@ def find_marked(text: str, comment: str, name: str) -> Part | None:
 def lines_like(pattern: str, text: str, comment: str = MARKDOWN) -> Iterator[re.Match[str]]:
     """Whole lines, outside Markdown's code."""
     plain = text.removeprefix(BOM)
-    wanted, lines = re.compile(rf"{pattern}[ \t]*"), re.findall(LINE, plain)
+    wanted, lines = re.compile(rf"{pattern}[ \t]*"), lines_of(plain)
     starts = accumulate(map(len, lines), initial=len(text) - len(plain))
     tokens = MarkdownIt().disable("inline").parse(plain) if comment == MARKDOWN and wanted.search(plain) else []
     quoted = {number for token in tokens if token.type == "fence" and token.map for number in range(*token.map)}
@@ -75,10 +74,11 @@ def added(text: str | None, part: str, first: bool = False) -> str:
     if text is None:
         return f"{part}\n"
     newline, plain = newline_of(text), text.removeprefix(BOM)
-    bom, part, gap = text.removesuffix(plain), part.replace("\n", newline), newline * 2 * bool(plain)
+    bom, part = text.removesuffix(plain), part.replace("\n", newline)
+    gap = newline * 2 if plain else ""
     if first:
         return bom + part + gap + plain
-    ending = newline * plain.endswith(newline)
+    ending = newline if plain.endswith(newline) else ""
     return bom + plain.removesuffix(ending) + gap + part + ending
 
 

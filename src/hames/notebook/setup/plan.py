@@ -14,6 +14,7 @@ from hames.core.files import read_real
 from hames.core.project import Project
 from hames.core.text import clean
 from hames.guard.secret_files import SecretFiles
+from hames.notebook.memory.markdown import BOM
 
 MAX_BYTES = 256_000
 SAME_KIND = {".md": r"(?i).*\.(md|mdc|markdown)|\.\w*rules", ".toml": r".*\.toml"}  # what a link may lead to
@@ -33,7 +34,9 @@ class Change(Struct, frozen=True):
 
     @property
     def action(self) -> str:
-        return "create" if self.before is None else "delete" if self.after is None else "edit"
+        if self.before is None:
+            return "create"
+        return "delete" if self.after is None else "edit"
 
     def patch(self) -> str:
         form = "(a link to {})" if self.is_link else "{}"
@@ -89,7 +92,7 @@ class Plan:
     def peek(self, name: str) -> str:
         """For a file that is only a clue."""
         try:
-            return (self.read(name) or "").removeprefix("\ufeff")
+            return (self.read(name) or "").removeprefix(BOM)
         except Obstacle:
             return ""
 

@@ -5,8 +5,9 @@ import re
 from pathlib import Path
 
 from hames.config.policy_files import SKILL_FOLDERS
+from hames.notebook.memory.markdown import BOM
 from hames.notebook.setup import marks
-from hames.notebook.setup.plan import Obstacle, Plan, wording
+from hames.notebook.setup.plan import MAX_BYTES, Obstacle, Plan, wording
 
 SKILL = "task-handoff"
 CLAUDE_SKILLS, SHARED_SKILLS = SKILL_FOLDERS
@@ -80,7 +81,9 @@ def holds_skill(folder: Path) -> bool:
 def is_ours(folder: Path) -> bool:
     """Whether `hames init` wrote the skill there."""
     file = folder / "SKILL.md"
-    return os.path.isfile(file) and bool(_mark_in(file.read_text(encoding="utf-8", errors="replace")))
+    if not os.path.isfile(file) or file.stat().st_size > MAX_BYTES:
+        return False
+    return bool(_mark_in(file.read_text(encoding="utf-8", errors="replace")))
 
 
 def _mark_in(text: str | None) -> re.Match[str] | None:
@@ -89,4 +92,4 @@ def _mark_in(text: str | None) -> re.Match[str] | None:
 
 def _is_edited(mark: re.Match[str]) -> bool:
     body = mark.string[: mark.start()] + mark.string[mark.end() :]
-    return marks.is_edited(body.removeprefix(marks.BOM), mark, FILE)
+    return marks.is_edited(body.removeprefix(BOM), mark, FILE)

@@ -92,7 +92,7 @@ def _node(folder: Folder) -> str | None:
 
 def _python(folder: Folder) -> str | None:
     runner = folder.first(PYTHON_RUNNERS) or _runner_by_style(folder)
-    return runner and f"{folder.first(PYTHONS) or 'python3'} {runner}"
+    return f"{folder.first(PYTHONS) or 'python3'} {runner}" if runner else None
 
 
 def _runner_by_style(folder: Folder) -> str | None:
@@ -105,6 +105,9 @@ def _runner_by_style(folder: Folder) -> str | None:
         return "-m pytest -q"
     # unittest looks only in packages and for test*.py, unless it is told otherwise
     top, *deeper = tests[0].relative_to(folder.path).parts
-    start = f" -s {top}" * bool(deeper and not os.path.exists(folder.path / top / "__init__.py"))
-    options = start + " -p '*_test.py'" * (not tests[0].name.startswith("test"))
-    return f"-m unittest{options and ' discover'}{options}"
+    options = ""
+    if deeper and not os.path.exists(folder.path / top / "__init__.py"):
+        options += f" -s {top}"
+    if not tests[0].name.startswith("test"):
+        options += " -p '*_test.py'"
+    return f"-m unittest discover{options}" if options else "-m unittest"

@@ -44,7 +44,7 @@ class Briefing:
         """The least needed parts are shortened first."""
         limit = tokens * BYTES_PER_TOKEN
         for room in ROOMS:
-            cut = f"Shortened to fit. All of it: hames task log {self._task.id}" * (room != ROOMS[0])
+            cut = f"Shortened to fit. All of it: hames task log {self._task.id}" if room != ROOMS[0] else ""
             ending = "\n\n".join(["", *filter(None, [cut, closing])])
             body = "\n\n".join(self._sections(room)).encode()
             if len(body) + len(ending.encode()) <= limit:
@@ -98,21 +98,25 @@ class Briefing:
     def _goal(self, room: Room) -> Iterator[str]:
         if (first := self._task.first) and (terms := self._task.terms):
             yield quoted(first.text or first.title, 2 * room.major)
-            where = f", in {one_line(terms.folder, 200)}" * (terms.folder != ".")
-            where += f" (set by {who(terms)}, at revision {terms.revision})" * (terms is not first)
+            where = f", in {one_line(terms.folder, 200)}" if terms.folder != "." else ""
+            if terms is not first:
+                where += f" (set by {who(terms)}, at revision {terms.revision})"
             yield from (f"Check{where}: {one_line(command, max(room.major, 200))}" for command in terms.checks)
-            yield from [f"Change only: {one_line(', '.join(as_typed(first.scope)), 1000)}"] * bool(first.scope)
+            if first.scope:
+                yield f"Change only: {one_line(', '.join(as_typed(first.scope)), 1000)}"
 
     def _evidence(self, room: Room) -> Iterator[str]:
         if not (proof := self.proof):
-            yield from ["None: the task has no check."] * (self._task.status in ("claimed", "accepted"))
+            if self._task.status in ("claimed", "accepted"):
+                yield "None: the task has no check."
             return
         standing = {True: "STALE: the code has changed since", False: "the code is unchanged since"}
         now = "it can't be told whether the code has changed" if self.is_stale is None else standing[self.is_stale]
         yield f"From revision {proof.revision}, on tree {(proof.tree or 'unknown')[:12]}; {now}."
         for one in proof.evidence:
             yield verdict_of(one)
-            yield from [quoted("\n".join(one.output), min(room.minor, 1000))] * bool(one.exit_code != 0 and one.output)
+            if one.exit_code != 0 and one.output:
+                yield quoted("\n".join(one.output), min(room.minor, 1000))
 
     def _changes(self, room: Room) -> Iterator[str]:
         moved = self.movement
@@ -125,7 +129,8 @@ class Briefing:
         else:
             start = f"commit {moved.since_commit[:12]}" if moved.since_commit else f"revision {self.last_seen.revision}"
             shown = one_line(", ".join(moved.paths[:MOST_PATHS]), min(3 * room.minor, 1500))
-            yield f"{count(len(moved.paths), 'file')}, since {start}: {shown}{', …' * (len(moved.paths) > MOST_PATHS)}"
+            more = ", …" if len(moved.paths) > MOST_PATHS else ""
+            yield f"{count(len(moved.paths), 'file')}, since {start}: {shown}{more}"
 
 
 def doubt_of(task: Task) -> str:
@@ -141,5 +146,5 @@ def _signed(entries: Sequence[Entry], name: str, room: Room) -> list[str]:
 
 
 def _bullets(texts: list[str], room: Room) -> list[str]:
-    left_out = [f"({len(texts) - room.items:,} earlier ones are left out.)"] * (len(texts) > room.items)
+    left_out = [f"({len(texts) - room.items:,} earlier ones are left out.)"] if len(texts) > room.items else []
     return [*left_out, *(f"- {one_line(text, room.major + 50)}" for text in texts[-room.items :])]

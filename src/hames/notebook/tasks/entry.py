@@ -65,7 +65,9 @@ class Entry(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True
     def status(self) -> Status:
         if self.kind == "accept":
             return "accepted"
-        return "claimed" if self.done else "blocked" if self.blockers else "ready"
+        if self.done:
+            return "claimed"
+        return "blocked" if self.blockers else "ready"
 
     @property
     def texts(self) -> list[str]:

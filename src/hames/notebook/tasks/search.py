@@ -9,11 +9,18 @@ MATCH_CHARACTERS = 160
 def lines_with(found: Task, words: list[str]) -> list[str]:
     """The lines that have most of the words come first."""
     lines = "\n".join([found.id, *(text for one in found.entries for text in one.texts), *found.notes.values()])
-    if not all(map(folded(lines).__contains__, words)):
+    whole = folded(lines)
+    if not all(word in whole for word in words):
         return []
-    scores = {line: sum(map(folded(line).__contains__, words)) for line in lines.splitlines()}
-    best = sorted(filter(scores.__getitem__, scores), key=lambda line: -scores[line])
-    starts = (max(0, max(map(folded(line).find, words)) - MATCH_CHARACTERS // 2) for line in best)
-    return [
-        one_line("…" * bool(start) + line[start:], MATCH_CHARACTERS) for line, start in zip(best, starts, strict=True)
-    ]
+    scores = {line: _words_held(folded(line), words) for line in lines.splitlines()}
+    best = sorted((line for line, score in scores.items() if score), key=lambda line: -scores[line])
+    return [_excerpt(line, words) for line in best]
+
+
+def _words_held(line: str, words: list[str]) -> int:
+    return sum(word in line for word in words)
+
+
+def _excerpt(line: str, words: list[str]) -> str:
+    start = max(map(folded(line).find, words)) - MATCH_CHARACTERS // 2
+    return one_line(f"…{line[start:]}" if start > 0 else line, MATCH_CHARACTERS)

@@ -69,7 +69,7 @@ class Notebook:
                 write_atomically(folder / f"{entry.name}.md", data)
         except OSError as error:
             is_denied = error.errno in (errno.EROFS, errno.EACCES, errno.EPERM)
-            fix = " If a sandbox forbids that, run this command outside it." * is_denied
+            fix = " If a sandbox forbids that, run this command outside it." if is_denied else ""
             raise HamesError("system_error", f"Can't write in {TASKS}: {error.strerror}.{fix}") from None
         task.entries.append(entry)
         return task
@@ -94,8 +94,11 @@ class Notebook:
         for folder, top in self._tops():
             place = TASKS if folder == self._folders[0] else clean(str(folder))
             for id in os.listdir(top) if wanted is None else wanted:
-                if not id.startswith("."):
-                    _add_files(tasks.get(id) or tasks.setdefault(id, Task(clean(id))), top, id, place)
+                if id.startswith("."):
+                    continue
+                if id not in tasks:
+                    tasks[id] = Task(clean(id))
+                _add_files(tasks[id], top, id, place)
         for task in tasks.values():
             task.entries.sort(key=attrgetter("revision", "time", "name"))
         return [task for task in tasks.values() if task.entries or task.damaged or task.notes or task.strays]
@@ -131,7 +134,10 @@ def _add_files(task: Task, top: int, id: str, place: str) -> None:
                     raise ValueError("it is neither an entry nor a note in .md or .txt")
             except (OSError, ValueError) as error:
                 problem = f"{place}/{task.id}/{clean(name)} can't be read: {getattr(error, 'strerror', error)}."
-                task.damaged.update({name[:-3]: problem}) if is_entry else task.strays.append(problem)
+                if is_entry:
+                    task.damaged[name[:-3]] = problem
+                else:
+                    task.strays.append(problem)
     finally:
         os.close(folder)
 

@@ -92,7 +92,8 @@ class Task(Struct):
     def _ancestry(self, end: Entry) -> set[str]:
         names = {end.name}
         for entry in reversed(self.entries):
-            names.update(entry.parents if entry.name in names else ())
+            if entry.name in names:
+                names.update(entry.parents)
         return names
 
 
@@ -108,4 +109,6 @@ def heads_of(entries: Sequence[Entry]) -> list[Entry]:
 def status_of(heads: Sequence[Entry]) -> Status:
     """Histories that have diverged and disagree leave it open."""
     statuses = {head.status for head in heads}
-    return statuses.pop() if len(statuses) == 1 else "blocked" if "blocked" in statuses else "ready"
+    if len(statuses) == 1:
+        return statuses.pop()
+    return "blocked" if "blocked" in statuses else "ready"

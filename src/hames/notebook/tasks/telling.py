@@ -25,14 +25,16 @@ def told_in_full(entries: Sequence[Entry], notes: Mapping[str, str]) -> Iterator
 def _in_full(entry: Entry) -> str:
     verb = "claimed" if entry.done else VERBS[entry.kind]
     lines = [f"Revision {entry.revision}: {verb} by {who(entry)}, {when(entry)} ({entry.name})"]
-    lines += [f"It joins {one_line(' and '.join(entry.parents), 300)}."] * (len(entry.parents) > 1)
+    if len(entry.parents) > 1:
+        lines.append(f"It joins {one_line(' and '.join(entry.parents), 300)}.")
     lines += [quoted(text, WHOLE) for text in (entry.title, entry.text) if text]
     labelled = {"Check": entry.checks, "Scope": as_typed(entry.scope), "Decision": entry.decisions}
-    labelled |= {"Blocker": entry.blockers, "Finding": entry.findings, "Next": [entry.next] * bool(entry.next)}
+    labelled |= {"Blocker": entry.blockers, "Finding": entry.findings, "Next": [entry.next] if entry.next else []}
     lines += [f"{label}: {one_line(text, WHOLE)}" for label, texts in labelled.items() for text in texts]
     for one in entry.evidence:
-        lines += [f"{verdict_of(one)}, on tree {(entry.tree or 'unknown')[:12]}"]
-        lines += [quoted("\n".join(one.output), WHOLE)] * bool(one.output)
+        lines.append(f"{verdict_of(one)}, on tree {(entry.tree or 'unknown')[:12]}")
+        if one.output:
+            lines.append(quoted("\n".join(one.output), WHOLE))
     return "\n".join([*lines, *advice_on(entry)])
 
 
