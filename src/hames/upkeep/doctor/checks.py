@@ -1,6 +1,5 @@
 """The list of checks, and running them so that none can hide another."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -14,6 +13,7 @@ from hames.core.errors import HamesError, system_error
 from hames.core.outcome import Ending
 from hames.core.secrets import Secrets
 from hames.core.text import clean, one_line
+from hames.guard.environment import without_secrets
 from hames.upkeep.doctor import (
     canary,
     config,
@@ -95,6 +95,5 @@ def _secrets(subject: Subject) -> Secrets:
     secrets, variables = Secrets(), key_variables(Config())
     with suppress(NotRunError):
         variables = key_variables(subject.config)
-    for name, value in os.environ.items():
-        secrets.add(value) if name in variables else secrets.add_setting(name, value)
+    without_secrets(variables, (), secrets)
     return secrets

@@ -48,7 +48,8 @@ def check(subject: Subject) -> Findings:
     if versioned:
         yield from _versions(subject, versioned)
     yield from (f"{guest.name}: its recipe names no version." for guest in guests if guest not in versioned)
-    yield from ["None is installed."] * (not guests)
+    if not guests:
+        yield "None is installed."
 
 
 def _named(subject: Subject) -> dict[str, str]:
@@ -100,7 +101,7 @@ def _ask(box: Trial, guest: Installed) -> Findings:
         yield Problem(problem, f"{install}. If that is some other program, set 'program' in {guest.users_recipe}.")
     elif version := version_in(said):
         yield from _version_problems(guest, version)
-        tested = f" (tested with {recipe.tested_version})" * (recipe.tested_version not in (None, version))
+        tested = "" if recipe.tested_version in (None, version) else f" (tested with {recipe.tested_version})"
         yield f"{guest.name} {version}{tested}."
     else:
         problem = f"The version of {guest.name} is unknown: `{command}` prints none."

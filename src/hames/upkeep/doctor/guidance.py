@@ -1,7 +1,7 @@
 """Builds each role's prefix, to see that it has the tools that it names, with their guidance, and hears of no other."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from hames.config.policy_files import ROLE_FOLDERS
@@ -11,6 +11,7 @@ from hames.core.text import count, suggestion
 from hames.extensions.tool_names import THEIRS_BY_OURS, mcp_prefix
 from hames.runner.kit import Kit
 from hames.runner.supplies import OUR_TOOLS, Supplies
+from hames.tools.base import Tool
 from hames.upkeep.doctor.subject import Findings, Problem, Subject
 
 CLAUDE_ROLES = ROLE_FOLDERS[0]
@@ -68,7 +69,7 @@ def _not_described(kit: Kit, supplies: Supplies) -> Iterator[Problem]:
         if tool.guidance not in system:
             problem = f"The role '{kit.role.name}' has the tool '{tool.spec.name}' without its guidance."
             yield Problem(problem, "That is a fault in hames, or in the tool's plugin. Report it, with this line.")
-    for tool in (*kit.sent_tools, *(supplies.plugin_tools.tools if supplies.plugin_tools else ())):
+    for tool in (*kit.sent_tools, *_plugins_tools(supplies)):
         if kit.has(tool.spec.name) and not tool.spec.description.strip():
             yield Problem(f"The tool '{tool.spec.name}' has no description.", "Give it one in its plugin.")
 
@@ -85,10 +86,10 @@ def _told_of_but_lacking(kit: Kit, supplies: Supplies) -> Iterator[Problem]:
         for kind, name, text in kit.sections([], "")
         if kind == "role" or name not in ABOUT_OTHERS
     ]
-    plugins_tools = supplies.plugin_tools.tools if supplies.plugin_tools else []
-    for tool in (tool for tool in plugins_tools if kit.has(tool.spec.name)):
-        texts += [(f"the guidance of '{tool.spec.name}'", tool.guidance)]
-        texts += [(f"the description of '{tool.spec.name}'", tool.spec.description)]
+    for tool in _plugins_tools(supplies):
+        if kit.has(tool.spec.name):
+            texts.append((f"the guidance of '{tool.spec.name}'", tool.guidance))
+            texts.append((f"the description of '{tool.spec.name}'", tool.spec.description))
     lacking = {name: _mention_of(name) for name in _known(supplies) if not kit.has(name)}
     for server in (server for server in supplies.config.mcp if not kit.has(server)):
         lacking[mcp_prefix(server).removesuffix("__")] = re.escape(mcp_prefix(server))
@@ -107,8 +108,11 @@ def _mention_of(name: str) -> str:
 
 
 def _known(supplies: Supplies) -> list[str]:
-    from_plugins = supplies.plugin_tools.tools if supplies.plugin_tools else []
-    return [*OUR_TOOLS.split(), *(tool.spec.name for tool in from_plugins)]
+    return [*OUR_TOOLS.split(), *(tool.spec.name for tool in _plugins_tools(supplies))]
+
+
+def _plugins_tools(supplies: Supplies) -> Sequence[Tool]:
+    return supplies.plugin_tools.tools if supplies.plugin_tools else ()
 
 
 def _matching(pattern: str, supplies: Supplies) -> list[str]:

@@ -39,7 +39,8 @@ def _seats(subject: Subject) -> Iterator[Seat]:
     with suppress(HamesError):
         names += [role.seat for role in subject.supplies.roles.values() if role.seat and role.name not in config.roles]
     with suppress(HamesError):
-        names += [default_seat(config)[0]] if uses_default_seat(config) else []
+        if uses_default_seat(config):
+            names.append(default_seat(config)[0])
     for name in dict.fromkeys(name for name in names if not is_retired(name, config)):
         with suppress(HamesError):
             yield resolve_seat(config, name, needs_key=False)
@@ -49,7 +50,7 @@ def _key_problems(config: Config, variable: str, names: list[str]) -> Iterator[P
     try:
         resolve_seat(config, names[0])
     except HamesError as error:
-        seats = f"seat{'s' * (len(names) > 1)} {listed(names)}"
+        seats = f"{'seats' if len(names) > 1 else 'seat'} {listed(names)}"
         if error.code != "missing_key":
             yield Problem(error.message, f"export {variable}=... with the key alone, for the {seats}.")
         elif TOKEN.fullmatch(variable) or LIKE_A_KEY.fullmatch(variable):
@@ -61,10 +62,12 @@ def _key_problems(config: Config, variable: str, names: list[str]) -> Iterator[P
 
 def _server_problems(subject: Subject) -> Iterator[Problem]:
     for name, server in subject.config.mcp.items():
+        if not server.enabled:
+            continue
         settings = Settings(name, server, subject.project.root, subject.state, {}, Secrets())
         needs = (settings.command, settings.variables) if server.command else (settings.url, settings.headers)
         try:
-            for fill_in in (*needs, settings.client_secret) if server.enabled else ():
+            for fill_in in (*needs, settings.client_secret):
                 fill_in()
         except UnusableError as error:
             fix = f"Put that right, or disable the server in {subject.layers.sources['mcp', name][-1]}."

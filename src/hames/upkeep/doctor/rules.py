@@ -89,7 +89,7 @@ def problems_of(rule: Rule, config: Config) -> Iterator[Problem]:
 
 def _unpriced(seat: Seat, config: Config, works: bool) -> Iterator[Problem]:
     budget = config.budget
-    keys = ("day_usd", "month_usd", *("run_usd", "task_usd") * works)
+    keys = ("day_usd", "month_usd", "run_usd", "task_usd") if works else ("day_usd", "month_usd")
     if limits := [key for key in keys if getattr(budget, key) is not None]:
         with TemporaryDirectory() as cache:  # since looking a price up keeps the answer on disk
             is_priced = bool(rates_for(seat, Path(cache)).periods)

@@ -69,7 +69,8 @@ def _escapes(box: Trial) -> Iterator[Problem]:
         command = [os.path.realpath(sys.executable), "-I", "-S", "-c", ATTEMPTS, str(server.getsockname()[1]), *paths]
         exit_code, said = box.run(shlex.join(command), SECONDS)
         managed = [what for what, (_, target) in copies.items() if _has_bait(target)]
-        managed += ["connect to a server on this machine"] * bool(select.select([server], [], [], 0)[0])
+        if select.select([server], [], [], 0)[0]:
+            managed.append("connect to a server on this machine")
     fix = f"Reinstall {name}, and see that no wrapper stands in for it on PATH. Until then, run nothing that you doubt."
     if exit_code != 0 or not _has_bait(control):
         yield Problem(f"In the sandbox ({name}), a command can't work in its project. {one_line(said, 300)}", fix)

@@ -47,9 +47,8 @@ class Trial:
 
 @contextmanager
 def trial(subject: Subject, backend: Backend) -> Iterator[Trial]:
-    config = replace(
-        Config(), seats=subject.config.seats, sandbox=SandboxConfig(backend)
-    )  # seats name the keys to drop
+    seats = subject.config.seats  # they name the keys to drop
+    config = replace(Config(), seats=seats, sandbox=SandboxConfig(backend))
     with ExitStack() as stack:
         folder = Path(tempfile.mkdtemp(prefix="hames-doctor-")).resolve()
         stack.callback(remove_folder, folder)

@@ -18,7 +18,8 @@ RUN_OPTION = re.compile(r" --(?!reset|revoke|resume)[a-z]")
 def for_a_job(reason: str) -> str:
     for pattern, replacement in REWORDINGS.items():
         reason = re.sub(pattern, replacement, reason)
-    reason += " To change a job's options, add it again with --replace." * bool(RUN_OPTION.search(reason))
+    if RUN_OPTION.search(reason):
+        reason += " To change a job's options, add it again with --replace."
     return re.sub(r"Set it with: export (\w+=\.\.\.)", lambda found: where_keys_go(found[1]), reason)
 
 

@@ -92,7 +92,8 @@ def _start(
     """It is recorded first, so that no crash can make one time fire twice."""
     progress, report = store.progress(job), store.new_report(job.name)
     if progress.running:
-        progress = replace(progress, last=(killed := as_killed(progress.running)))
+        killed = as_killed(progress.running)
+        progress = replace(progress, last=killed)
         with suppress(OSError), open(killed.report, "r+") as old:
             old.seek(0, os.SEEK_END)
             old.write(f"\nkilled: {killed.reason}\n")

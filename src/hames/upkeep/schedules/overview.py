@@ -81,7 +81,10 @@ def job_status(store: Store, name: str, now: datetime) -> JobStatus:
 def _with_warnings(store: Store, status: JobStatus) -> JobStatus:
     with suppress(HamesError, OSError):  # which is its `problem`, unless it has just been removed
         reason, damage = obstacle(store.job(status.name)), store.progress_damage(status.name)
-        return replace(status, warnings=[*filter(None, [reason and f"It can't start. {reason}", damage])])
+        warnings = [f"It can't start. {reason}"] if reason else []
+        if damage:
+            warnings.append(damage)
+        return replace(status, warnings=warnings)
     return status
 
 

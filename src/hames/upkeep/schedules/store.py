@@ -1,6 +1,7 @@
 """The jobs on disk. Each has a folder: job.json, progress.json, its lock and its reports."""
 
 import re
+from codecs import BOM_UTF8
 from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -109,6 +110,6 @@ class Store:
 
 
 def _read(path: Path, kind: type[Stored]) -> Stored:
-    data = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
+    data = path.read_bytes().removeprefix(BOM_UTF8)
     refuse_newer(str(path), msgspec.json.decode(data, type=Versioned).version, VERSION)
     return msgspec.json.decode(data, type=kind)

@@ -50,7 +50,8 @@ class Timetable(Struct, frozen=True):
         latest = moment.astimezone(UTC)
         for time in (local.astimezone(UTC) for local in times):
             if time > latest:  # in a repeated hour, cronsim offers a fixed time's first passing again
-                yield (latest := time)
+                latest = time
+                yield time
 
     def _refusal(self, problem: str) -> UsageError:
         fix = 'Write, in quotes, "30 2 * * mon-fri", "*/15 * * * *", @hourly, @daily, @weekly, @monthly or @yearly.'

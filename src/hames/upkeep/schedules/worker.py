@@ -37,7 +37,8 @@ class Worker:
         self._store, self._job, self._firing, self._held = store, job, firing, held
         self._child: subprocess.Popen[bytes] | None = None
         self._is_stopped = self._is_late = False
-        self._deadline = time.monotonic() + job.max_seconds + OVERTIME_SECONDS * isinstance(job.work, BriefWork)
+        overtime = OVERTIME_SECONDS if isinstance(job.work, BriefWork) else 0
+        self._deadline = time.monotonic() + job.max_seconds + overtime
 
     def stop(self, *_: object) -> None:
         self._is_stopped = True
@@ -73,7 +74,9 @@ class Worker:
             session=outcome.session,
             worktree=outcome.worktree,
         )
-        return (self._cut_short(exit_code) if outcome.cause == "interrupted" else None) or self._firing
+        if outcome.cause == "interrupted":
+            return self._cut_short(exit_code) or self._firing
+        return self._firing
 
     def _refused(self, exit_code: int, output: bytes) -> Firing:
         try:
@@ -107,7 +110,8 @@ class Worker:
         if self._is_late:
             reason = f"It passed its limit of {self._job.max_seconds:g} seconds."
             return replace(self._firing, state="exhausted", cause="time_limit", reason=reason)
-        if (was_told := self._is_stopped or exit_code == EXIT_INTERRUPTED) or exit_code < 0:
+        was_told = self._is_stopped or exit_code == EXIT_INTERRUPTED
+        if was_told or exit_code < 0:
             reason = "It was told to stop." if was_told else f"Signal {-exit_code} ended it."
             return replace(self._firing, state="killed", cause="killed", reason=reason)
         return None

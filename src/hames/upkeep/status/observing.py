@@ -26,10 +26,11 @@ from hames.upkeep.status.runs import LastRun, last_run, logs_to_read
 from hames.upkeep.tuner import standing
 
 T = TypeVar("T")
+Kind = Literal["run", "idle", "gateway"]  # an idle session is open, and between two runs
 
 
 class Running(Struct, frozen=True):
-    kind: Literal["run", "idle", "gateway"]  # an idle session is open, and between two runs
+    kind: Kind
     session: str
     project: str | None
     since: datetime
@@ -83,7 +84,8 @@ def observe(folder: Path, state: Path, now: datetime) -> Status:
             runs.append(last_run(log))
     waits = [*waiting.questions(runs), *waiting.unfinished_runs(runs)]
     waits += read(lambda: worktrees.unmerged(state, runs)) or ()
-    roots = [project.root] * (project != NO_PROJECT) + (read(lambda: known_projects(state)) or [])
+    roots = [] if project == NO_PROJECT else [project.root]
+    roots += read(lambda: known_projects(state)) or ()
     tasks = [one for root in dict.fromkeys(roots) for one in read(partial(waiting.tasks, root)) or ()]
     waits += {one.id: one for one in reversed(tasks)}.values()  # worktrees and clones share their tasks
     waits += read(lambda: waiting.picks(policy().layers.config, project, state)) or ()
@@ -125,8 +127,9 @@ def _running(runs: list[LastRun], state: Path) -> Iterator[Running]:
             id = one.run.id if one.run and is_working else one.session
             spent = totals_of(ledger, f"{whose} AND status != 'open'", {"id": id}).final()
             called = ledger.execute("SELECT seat FROM requests WHERE session = :id LIMIT 1", {"id": one.session})
+        kind: Kind = "run" if is_working else "idle"
         yield Running(
-            "gateway" if one.is_gateway else "run" if is_working else "idle",
+            "gateway" if one.is_gateway else kind,
             one.session,
             one.project,
             one.updated if one.outcome else one.started,

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hames.core.text import count, listed, one_line
-from hames.ledger.amounts import dollars
+from hames.ledger.amounts import at_least, dollars
 from hames.runner.wording import worked_by
 from hames.upkeep.schedules.overview import MOST_MISSED, JobStatus
 from hames.upkeep.status.observing import Drifted, Running, Status
@@ -45,7 +45,8 @@ def sections(status: Status) -> Iterator[Section]:
     yield Section("Breakers", _breakers(status), "none is open")
     yield Section("Drift", None if status.drift is None else list(_drift(status.drift)), "none")
     tuned = [Item(describe_regression(one), colour="yellow") for one in status.regressions or ()]
-    tuned += [Item(f"{count(len(status.tuned), 'change')} in force. See: hames tune --log")] if status.tuned else []
+    if status.tuned:
+        tuned.append(Item(f"{count(len(status.tuned), 'change')} in force. See: hames tune --log"))
     yield Section("Tuner", tuned, None)
     yield Section("Unread", [Item(problem, colour="red") for problem in status.problems], None)
 
@@ -67,10 +68,11 @@ def _open_session(one: Running, now: datetime) -> Item:
 
 def _waiting(one: Waiting, now: datetime) -> Item:
     when = f", {span(now - one.since)} ago" if one.since else ""
-    kind = f"{one.kind} " * (one.kind in ("task", "worktree"))
+    kind = f"{one.kind} " if one.kind in ("task", "worktree") else ""
     place = "" if one.kind == "worktree" else _place(one.project)
-    heading = f"{kind}{one.id} {_quoted(one.title) * bool(one.title)}".rstrip() + place + when
-    return Item(heading, one.why + " Answer it there." * (not one.command), "yellow", one.command or "")
+    title = f" {_quoted(one.title)}" if one.title else ""
+    why = one.why if one.command else f"{one.why} Answer it there."
+    return Item(f"{kind}{one.id}{title}{place}{when}", why, "yellow", one.command or "")
 
 
 def _fired(jobs: list[JobStatus], status: Status) -> list[Item]:
@@ -92,7 +94,9 @@ def _missed(status: Status) -> Iterator[Item]:
         if job.problem:
             yield Item(f"{job.name} can't fire: {job.problem}", colour="red")
         elif job.missed_since:
-            times = count(job.missed, "time") + " or more" * (job.missed == MOST_MISSED)
+            times = count(job.missed, "time")
+            if job.missed == MOST_MISSED:
+                times += " or more"
             yield Item(f"{job.name}: {times} in the last {span(status.time - job.missed_since)}", colour="red")
 
 
@@ -129,7 +133,7 @@ def _drift(drift: list[Drifted]) -> Iterator[Item]:
 
 
 def _cost(usd: float | None, unpriced_requests: int) -> str:
-    return "unknown cost" if usd is None else dollars(usd) + "+" * bool(unpriced_requests)
+    return "unknown cost" if usd is None else at_least(usd, unpriced_requests)
 
 
 def _quoted(title: str) -> str:

@@ -21,7 +21,6 @@ from hames.upkeep.status.runs import LastRun
 
 LONGEST_TEXT = 300
 LEAST_RAISED_USD = 1
-SHOWN_ELSEWHERE = ("interrupted", "pick_needed")  # the person was there; the lane itself says whether it still waits
 
 
 class Waiting(Struct, frozen=True):
@@ -51,7 +50,8 @@ def unfinished_runs(runs: Sequence[LastRun]) -> Iterator[Waiting]:
     in_order = sorted(runs, key=lambda one: one.started)
     for one in {(one.project, one.tasks): one for one in in_order if one.run and not one.parent}.values():
         outcome, why, flags = one.outcome, "It was killed.", []
-        if one.open or (outcome and (outcome.exit_code == 0 or outcome.cause in SHOWN_ELSEWHERE or outcome.task)):
+        # A pause is no failure: the person was there to interrupt, and a lane itself says whether it awaits a pick.
+        if one.open or (outcome and (not outcome.is_failure or outcome.task)):
             continue
         if outcome and one.run:
             flags = _flags_to_go_on(outcome, one.run.brief)
@@ -86,7 +86,7 @@ def _flags_to_go_on(outcome: Outcome, brief: Brief) -> list[str]:
         return [f"--max-usd {max(2 * (brief.limits.usd or 0), LEAST_RAISED_USD):g}"]
     if outcome.cause == "permission_refused":
         return [*dict.fromkeys(one.allow_with for one in outcome.refused)]
-    return ["--allow-test-changes"] * (outcome.cause == "tests_weakened")
+    return ["--allow-test-changes"] if outcome.cause == "tests_weakened" else []
 
 
 def _why_it_waits(task: Task) -> str | None:

@@ -1,6 +1,7 @@
 """The tuner's audit log: one line for each change, written before the change is made."""
 
 import os
+from codecs import BOM_UTF8
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal
@@ -49,12 +50,14 @@ class Audit:
             self._whole = _without_torn_end(self.path.read_bytes())
         except FileNotFoundError:
             self._whole = b""
-        lines = enumerate(self._whole.removeprefix(b"\xef\xbb\xbf").splitlines(), 1)
+        lines = enumerate(self._whole.removeprefix(BOM_UTF8).splitlines(), 1)
         self.entries = [self._parsed(line, number) for number, line in lines if line.strip()]
 
     def append(self, entry: Entry) -> None:
         """For whoever has held the lock since this was read."""
-        line = b"\n" * (self._whole[-1:] not in (b"", b"\n")) + msgspec.json.encode(entry) + b"\n"
+        line = msgspec.json.encode(entry) + b"\n"
+        if self._whole and not self._whole.endswith(b"\n"):
+            line = b"\n" + line
         private_folder(self.path.parent)
         with open(self.path, "ab", opener=private_opener) as file:
             file.truncate(len(self._whole))
@@ -77,7 +80,7 @@ def _without_torn_end(data: bytes) -> bytes:
     """A line that a kill cut short was followed by no change."""
     start = data.rfind(b"\n") + 1
     try:
-        msgspec.json.decode(data[start:].removeprefix(b"\xef\xbb\xbf"))
+        msgspec.json.decode(data[start:].removeprefix(BOM_UTF8))
     except (msgspec.DecodeError, ValueError, RecursionError):
         return data[:start]
     return data

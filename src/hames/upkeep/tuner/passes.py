@@ -127,7 +127,8 @@ def _carry_out(edit: Edit, settings: Settings, audit: Audit, dry_run: bool) -> E
     stamp = f"{entry.time.astimezone(UTC):%Y%m%dT%H%M%SZ}"
     backup = private_folder(audit.path.parent / "backups") / f"tuned-{stamp}-{len(audit.entries) + 1}.toml"
     write_atomically(backup, (settings.text or HEADING).encode(), mode=0o600)
-    audit.append(entry := replace(entry, backup=backup.name))
+    entry = replace(entry, backup=backup.name)
+    audit.append(entry)
     write_atomically(tuned_file(), edit.text.encode(), mode=0o600)
     return entry
 

@@ -25,4 +25,6 @@ def describe_regression(fall: "Regression") -> str:
 def spelled(value: "Value") -> str:
     if isinstance(value, bool):
         return str(value).lower()
-    return "unset" if value is None else f"{value:,}" if isinstance(value, int) else value
+    if isinstance(value, int):
+        return f"{value:,}"
+    return "unset" if value is None else value

@@ -118,5 +118,7 @@ class Entry:
 
 
 def _umask() -> int:
-    os.umask(mask := os.umask(0o077))
+    """It can be read only by setting it."""
+    mask = os.umask(0o077)
+    os.umask(mask)
     return mask

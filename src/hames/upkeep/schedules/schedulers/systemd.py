@@ -82,4 +82,6 @@ class Systemd(Scheduler):
 
 def _escaped(byte: int) -> str:
     character = chr(byte)
-    return character * 2 if character in "%$" else character if byte in PLAIN else f"\\x{byte:02x}"
+    if character in "%$":
+        return character * 2
+    return character if byte in PLAIN else f"\\x{byte:02x}"
