@@ -8,7 +8,7 @@ import pytest
 
 from hames.config.schema import PermissionsConfig
 from hames.core.asking import Answer
-from hames.guard.commands import parse
+from hames.guard.parsing import parse
 from hames.guard.rules import Rules
 from tests.scripted import call, say
 from tests.support import BUGGY, CHECK, DONE, FIX, Person, bash, contents, use

@@ -1,23 +1,12 @@
-"""Every command that a shell line would run, however it is chained, substituted or wrapped."""
+"""One command, and what it runs in its turn: a wrapper's command, a shell's script, or find's -exec."""
 
-from __future__ import annotations
-
-import functools
 import os
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-if TYPE_CHECKING:
-    from tree_sitter import Language, Node
-
-from hames.core.text import decode
-
 UNKNOWN = "\0"  # stands for a part of a word that only running the line would tell
-MAX_DEPTH = 8
-MAX_UNROLLED = 20
 SHELLS = {"bash", "sh", "dash", "zsh", "ksh"}
 # Programs that run another: the options that take a value, and how many words come before the command.
 WRAPPERS = {
@@ -39,11 +28,6 @@ WRAPPERS = {
     "watch": ("-n", 0),
     "xargs": ("-a -d -E -I -L -n -P -s", 0),
 }
-GIT_OPTIONS_WITH_VALUE = {"-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"}
-
-
-class UnparsedError(Exception):
-    pass
 
 
 class Command(Struct, frozen=True):
@@ -62,167 +46,11 @@ class Command(Struct, frozen=True):
         return " ".join(self.words).replace(UNKNOWN, "…")
 
 
-def parse(line: str) -> list[Command]:
-    reader = _Reader()
-    try:
-        reader.read(line, 0)
-    except RecursionError:
-        raise UnparsedError from None
-    return reader.commands
-
-
-@functools.cache
-def _language() -> Language:
-    import tree_sitter_bash
-    from tree_sitter import Language
-
-    return Language(tree_sitter_bash.language())
-
-
-class _Reader:
-    def __init__(self) -> None:
-        self.commands: list[Command] = []
-        self._variables: dict[str, str] = {}
-        self._folder = "."
-        self._unrolling = False
-
-    def read(self, line: str, depth: int) -> None:
-        from tree_sitter import Parser
-
-        root = Parser(_language()).parse(line.replace("\\\n", "").encode(errors="replace")).root_node
-        if root.has_error or depth > MAX_DEPTH:
-            raise UnparsedError
-        self._visit(root, depth)
-
-    def _visit(self, node: Node, depth: int) -> None:
-        folder = self._folder
-        if node.type == "for_statement":
-            return self._loop(node, depth)
-        for child in node.named_children:
-            self._visit(child, depth)
-        match node.type:
-            case "command":
-                self._command(node, depth)
-            case "declaration_command" | "unset_command":
-                self._add([_text(child) for child in node.children])
-            case "variable_assignment" if node.parent and node.parent.type != "command":
-                value, name = node.child_by_field_name("value"), _text(node.named_children[0])
-                is_plain = value and node.children[1].type == "=" and name not in self._variables
-                self._variables[name] = self._word(value) if value and is_plain else UNKNOWN
-            case "file_redirect":
-                self._redirect(node)
-            case "heredoc_body" if node.parent and not re.search(r"['\"\\]", _text(node.parent).partition("\n")[0]):
-                for inner in re.findall(r"(?<!\\)`([^`]*)`", _text(node)):  # the grammar misses these
-                    self.read(inner, depth + 1)
-            case "subshell" | "command_substitution" | "process_substitution":
-                self._folder = folder
-        return None
-
-    def _loop(self, node: Node, depth: int) -> None:
-        """The body is read once for each listed value. An inner loop's is not, or they would multiply."""
-        name, values = _text(node.named_children[0]), node.children_by_field_name("value")
-        for value in values:
-            self._visit(value, depth)
-        was_unrolling, self._unrolling = self._unrolling, True
-        is_short = 0 < len(values) <= MAX_UNROLLED and not was_unrolling
-        for word in [self._word(value) for value in values] if is_short else [UNKNOWN]:
-            self._variables[name] = word
-            self._visit(node.named_children[-1], depth)
-        self._variables[name], self._unrolling = UNKNOWN, was_unrolling
-
-    def _command(self, node: Node, depth: int) -> None:
-        parts = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
-        script = UNKNOWN
-        for redirect in _redirects(node):
-            parts += redirect.children_by_field_name("destination")[1:]  # arguments, which the grammar misplaces
-            parts += redirect.children_by_field_name("argument")
-            if redirect.type == "herestring_redirect":
-                script = self._word(redirect.named_children[-1])
-            elif bodies := [child for child in redirect.children if child.type == "heredoc_body"]:
-                script = _text(bodies[0])
-        self._run([self._word(part) for part in parts], script, depth)
-
-    def _run(self, words: list[str], stdin: str, depth: int) -> None:
-        program = os.path.basename(words[0])
-        if program in WRAPPERS and (inner := _unwrapped(words)):
-            self._add(words, only_wraps=program not in ("sudo", "doas"))
-            self._run(inner + [UNKNOWN] * (program == "xargs"), stdin, depth)
-        elif (script := _script(program, words[1:], stdin)) is not None:
-            self._add(words, only_wraps=True)
-            folder = self._folder
-            self.read(script.replace(UNKNOWN, "${unknown}"), depth + 1)
-            self._folder = folder
-        elif program == "git":
-            self._git(words)
-        else:
-            self._add(words)
-            if program in ("cd", "pushd"):
-                self._folder = os.path.join(self._folder, words[-1] if words[1:] not in ([], ["-"]) else UNKNOWN)
-            for place, word in enumerate(words[:-1] if program == "find" else ()):
-                if word in ("-exec", "-execdir", "-ok", "-okdir"):
-                    inner = words[place + 1 :]
-                    end = next((at for at, word in enumerate(inner) if at and word in (";", "+")), len(inner))
-                    self._run([word.replace("{}", UNKNOWN) for word in inner[:end]], UNKNOWN, depth)
-
-    def _git(self, words: list[str]) -> None:
-        """Without its own options, so that the subcommand always comes second."""
-        rest, folder = words[1:], self._folder
-        while rest[1:] and rest[0].startswith("-"):
-            folder = os.path.join(folder, rest[1]) if rest[0] == "-C" else folder
-            rest = rest[2 if rest[0] in GIT_OPTIONS_WITH_VALUE else 1 :]
-        self.commands.append(Command([words[0], *rest], folder))
-
-    def _redirect(self, node: Node) -> None:
-        operator = next(child.type for child in node.children if not child.is_named)
-        target = "".join(map(self._word, node.children_by_field_name("destination")[:1]))
-        is_stream = target.startswith("/dev/") or not target or (operator.endswith("&") and target.isdigit())
-        if ">" in operator and not is_stream:
-            self._add([">", target, *["(append)"] * (">>" in operator)])
-
-    def _add(self, words: list[str], only_wraps: bool = False) -> None:
-        self.commands.append(Command(words, self._folder, only_wraps))
-
-    def _word(self, node: Node) -> str:
-        text = _text(node)
-        match node.type:
-            case "word" | "number":
-                return re.sub(r"\\(.)", r"\1", text)
-            case "raw_string":
-                return text[1:-1]
-            case "ansi_c_string" if "\\" not in text:
-                return text[2:-1]
-            case "string":
-                for child in reversed(node.named_children):
-                    if child.type != "string_content":
-                        text = text.replace(_text(child).strip(), self._word(child))
-                return re.sub(r'\\([$`"\\])', r"\1", text[1:-1])
-            case "concatenation" | "command_name":
-                return "".join(map(self._word, node.children))
-            case "command_substitution" if re.fullmatch(r"\$\(mktemp( -d)?\)", text):
-                return f"/tmp/tmp.{UNKNOWN}"
-            case "simple_expansion" | "expansion":
-                value = self._variables.get(text.strip(" ${}"), UNKNOWN)
-                return UNKNOWN if re.search(r"\s", value) else value
-        return UNKNOWN if node.is_named else text
-
-
-def _text(node: Node) -> str:
-    return decode(node.text or b"")
-
-
-def _redirects(command: Node) -> Iterator[Node]:
-    """The grammar hangs the last command's redirects on the whole list or pipeline."""
-    yield from command.children_by_field_name("redirect")
-    node = command
-    while node.parent and node.parent.type in ("list", "pipeline", "negated_command") and not node.next_named_sibling:
-        node = node.parent
-    if node.parent and node.parent.type == "redirected_statement":
-        for redirect in node.parent.children_by_field_name("redirect"):
-            yield from (redirect, *redirect.children_by_field_name("redirect"))
-
-
-def _unwrapped(words: list[str]) -> list[str]:
+def unwrapped(words: list[str]) -> list[str]:
+    """Empty, unless this is a wrapper that is given a command."""
     program, rest = os.path.basename(words[0]), words[1:]
+    if program not in WRAPPERS:
+        return []
     with_value, skipped = WRAPPERS[program]
     if program == "command" and rest[:1] in (["-v"], ["-V"]):
         return []
@@ -233,7 +61,7 @@ def _unwrapped(words: list[str]) -> list[str]:
     return ["eval", *rest] if program == "watch" and rest else rest[skipped:]
 
 
-def _script(program: str, arguments: list[str], stdin: str) -> str | None:
+def script_of(program: str, arguments: list[str], stdin: str) -> str | None:
     """The shell text that this command runs, unless that is in a file."""
     if program == "eval":
         return " ".join(arguments)
@@ -246,3 +74,11 @@ def _script(program: str, arguments: list[str], stdin: str) -> str | None:
     if any(re.fullmatch(r"-[a-zA-Z]*c[a-zA-Z]*", word) for word in arguments):
         return operands[0] if operands else UNKNOWN
     return None if operands and "-s" not in arguments else stdin
+
+
+def run_by_find(words: list[str]) -> Iterator[list[str]]:
+    for place, option in enumerate(words[:-1]):
+        if option in ("-exec", "-execdir", "-ok", "-okdir"):
+            inner = words[place + 1 :]
+            end = next((at for at, word in enumerate(inner) if at and word in (";", "+")), len(inner))
+            yield [word.replace("{}", UNKNOWN) for word in inner[:end]]

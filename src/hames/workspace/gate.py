@@ -8,8 +8,9 @@ from pathlib import Path
 
 from hames.core.globs import as_typed, matching
 from hames.core.text import decode, listed, one_line
-from hames.guard.commands import Command, UnparsedError, parse
+from hames.guard.commands import Command
 from hames.guard.destructive import always_asks, loss_by
+from hames.guard.parsing import UnparsedError, parse
 from hames.guard.rules import Rules, rule_for
 from hames.workspace.approvals import Approvals
 from hames.workspace.grants import Grants
