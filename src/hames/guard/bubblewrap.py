@@ -41,10 +41,11 @@ class Bubblewrap(Backend):
         # As process 1, the supervisor can't be killed from inside, and takes everything with it when it ends.
         arguments = [self._program, *NAMESPACES, "--as-pid-1", "--chdir", "/"]
         for source, target, writable in [*self._mounts(blank | zones), *self._git_exclude()]:
-            kind = "--ro-bind" if not writable else "--dev-bind" if DEV in Path(target).parents else "--bind"
-            arguments += [kind, source, target]
+            arguments += [_bind_option(target, writable), source, target]
             if target == "/":
-                arguments += PROC_AND_DEV + ["--bind", str(self.temp), str(TMP)] * self._has_own_tmp
+                arguments += PROC_AND_DEV
+                if self._has_own_tmp:
+                    arguments += ["--bind", str(self.temp), str(TMP)]
         return [*arguments, *command]
 
     def update(self, namespace: Callable[[], int | None]) -> bool:
@@ -96,7 +97,9 @@ class Bubblewrap(Backend):
         mounts: list[Mount] = []
         for path, access in zones.items():
             blank = self._mirror(path)
-            source = path if access != "hidden" else blank if path.is_dir() else os.devnull
+            source = path
+            if access == "hidden":
+                source = blank if path.is_dir() else Path(os.devnull)
             mounts.append((str(source), str(path), access == "write"))
         return mounts
 
@@ -127,6 +130,12 @@ class Bubblewrap(Backend):
                 elif os.path.exists(real):
                     os.close(os.open(blank, os.O_CREAT | os.O_EXCL, 0o600))
         return Path(f"{self._skeleton}{real}")
+
+
+def _bind_option(target: str, writable: bool) -> str:
+    if not writable:
+        return "--ro-bind"
+    return "--dev-bind" if DEV in Path(target).parents else "--bind"
 
 
 def _identities(zones: Zones) -> dict[Path, tuple[str, int | None]]:

@@ -13,6 +13,7 @@ PR_SET_NO_NEW_PRIVS, PR_CAPBSET_DROP = 38, 24
 LOWEST_ABI = 4  # the first that can refuse a connection
 
 EXECUTE, WRITE_FILE, READ_FILE, READ_DIR, TRUNCATE, IOCTL_DEV, RESOLVE_UNIX = (1 << n for n in (0, 1, 2, 3, 14, 15, 16))
+RIGHTS_OF_LOWEST_ABI = (1 << 15) - 1
 MAKE_DEVICES = 1 << 6 | 1 << 11
 FILE_RIGHTS = EXECUTE | WRITE_FILE | READ_FILE | TRUNCATE | IOCTL_DEV | RESOLVE_UNIX
 RIGHTS = {"list": READ_DIR, "read": EXECUTE | READ_FILE | READ_DIR, "write": ~MAKE_DEVICES}
@@ -27,8 +28,10 @@ def main() -> None:
     abi = libc.syscall(CREATE_RULESET, None, ctypes.c_long(0), 1)
     if abi < LOWEST_ABI:
         sys.exit("it needs Linux 6.7 or later, with Landlock turned on")
-    handled = (1 << 15) - 1 | IOCTL_DEV * (abi >= 5) | RESOLVE_UNIX * (abi >= 9)
-    attributes = struct.pack("3Q", handled, TCP | UDP * (abi >= 10), SIGNALS_AND_ABSTRACT_SOCKETS * (abi >= 6))
+    handled = RIGHTS_OF_LOWEST_ABI | (IOCTL_DEV if abi >= 5 else 0) | (RESOLVE_UNIX if abi >= 9 else 0)
+    network = TCP | (UDP if abi >= 10 else 0)
+    scopes = SIGNALS_AND_ABSTRACT_SOCKETS if abi >= 6 else 0
+    attributes = struct.pack("3Q", handled, network, scopes)
     ruleset = syscall(CREATE_RULESET, attributes, len(attributes), 0)
     for path, access in paths:
         if os.path.exists(path):

@@ -46,7 +46,8 @@ def toolchains(root: Path) -> Iterator[str]:
     candidates += [f"{Path.home()}/{name}" for name in IN_HOME]
     candidates += [path for folder in os.get_exec_path() for path in (folder, install_of(folder))]
     for name, value in os.environ.items():
-        candidates += value.split(os.pathsep) if PATH_VARIABLE.fullmatch(name) else []
+        if PATH_VARIABLE.fullmatch(name):
+            candidates += value.split(os.pathsep)
     yield from modest(candidates, root)
 
 
@@ -82,14 +83,16 @@ def git_layout(root: Path) -> GitLayout:
         if name in ("core.hookspath", "core.excludesfile", "core.attributesfile", "commit.template") and value:
             path = root / os.path.expanduser(value)
             layout.readable += modest([str(path)], root)
-            layout.sealed += [path] * (name == "core.hookspath" and path != root)
+            if name == "core.hookspath" and path != root:
+                layout.sealed.append(path)
     if folders := git_folders(root):
         own, common = layout.folders = folders
         with contextlib.suppress(OSError):  # only what exists can be sealed
             (common / "hooks").mkdir()
         inner = [*common.glob("worktrees/*"), *_modules(common)]
         layout.sealed += [folder / name for folder in (own, common, *inner) for name in GIT_SEALED]
-        layout.sealed += [root / ".git"] * (root / ".git").is_file()
+        if (root / ".git").is_file():
+            layout.sealed.append(root / ".git")
     return layout
 
 

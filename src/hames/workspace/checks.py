@@ -117,7 +117,8 @@ class CheckRunner:
         """None if it has nothing to check. A deleted file is a reason to run, but can't be handed to a command."""
         changed = changed_under(check.folder, check.files, self._changed())
         present = [name for name in changed if (root / check.folder / name).exists()]
-        return present if (present if FILES in check.command else changed) else None
+        reasons_to_run = present if FILES in check.command else changed
+        return present if reasons_to_run else None
 
     def _finish(self, result: CheckResult, output: str, seconds: float) -> CheckFinished:
         finished = CheckFinished(result, output, seconds)

@@ -85,4 +85,4 @@ class Grants:
     def _tell(self, text: str, allow_with: str) -> None:
         if text not in self._told:
             self._told.add(text)
-            self._notice(f"Refused: {text}" + f" To allow it: {allow_with}" * bool(allow_with))
+            self._notice(f"Refused: {text} To allow it: {allow_with}" if allow_with else f"Refused: {text}")

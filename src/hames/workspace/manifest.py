@@ -65,7 +65,8 @@ def describe(root: Path, tree: str, modes: Mapping[str, int], parents: Collectio
                 info = os.lstat(f"{root}/{path}")
             except OSError:
                 continue
-            room -= path not in holders
+            if path not in holders:
+                room -= 1
             if not stat.S_ISDIR(info.st_mode):
                 state.outside[path] = stamp_of(info)
             elif path in holders or not (path in skipped or os.path.basename(path) in NOT_ENTERED):

@@ -60,5 +60,6 @@ def _forget_idle_projects(state: Path, oldest: float) -> None:
         with contextlib.suppress(FileNotFoundError):
             if os.path.getmtime(marker) + INTERVAL_SECONDS < oldest:
                 with alone_with(marker.with_name("in-use")) as alone:
-                    for kind in PER_PROJECT if alone else ():
-                        remove_folder(state / kind / marker.parent.name)
+                    if alone:
+                        for kind in PER_PROJECT:
+                            remove_folder(state / kind / marker.parent.name)

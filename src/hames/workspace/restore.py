@@ -39,7 +39,8 @@ class Restoration:
         self._outside_stamps = set(target.outside.values())
         self._paths_by_stamp: dict[str | Stamp, str] = {stamp: path for path, stamp in now.outside.items()}
         for path in sorted({*self._had, *self._wanted} if only is None else only):
-            if self._had.get(path) != self._wanted.get(path) != self._present.get(path):
+            wanted = self._wanted.get(path)
+            if wanted != self._had.get(path) and wanted != self._present.get(path):
                 self._plan(path)
         for path in list(self.steps):
             self._look_for_obstacles(path)
@@ -47,7 +48,9 @@ class Restoration:
         self.conflicts = sorted(set(self.conflicts))
 
     def action(self, path: str) -> str:
-        return "remove" if self.steps[path] is None else "restore" if path in self._present else "recreate"
+        if self.steps[path] is None:
+            return "remove"
+        return "restore" if path in self._present else "recreate"
 
     def is_folder(self, path: str) -> bool:
         item = self.steps[path] or self._present.get(path)

@@ -129,7 +129,9 @@ class Shell:
                 start_new_session=True,
             )
         self._ask(READY)  # which keeps the launcher's failure apart from a command's
-        if proxy := self._listen(0) if sandbox.backend.has_own_network else proxy:
+        if sandbox.backend.has_own_network:
+            proxy = self._listen(0)
+        if proxy:
             self._proxy_port = proxy.getsockname()[1]
             self.environment |= proxy_variables(self._proxy_port)
             network.serve_proxy(proxy)

@@ -32,12 +32,10 @@ class Reversal:
     def carry_out(self, force: bool) -> None:
         entry = self.entry
         if self.plan.conflicts and not force:
-            since = "the undo" if self._redo else "the run"
-            fix = (
-                "Move your version aside."
-                if self._redo
-                else "--force undoes it anyway, and --redo then brings it back."
-            )
+            if self._redo:
+                since, fix = "the undo", "Move your version aside."
+            else:
+                since, fix = "the run", "--force undoes it anyway, and --redo then brings it back."
             problem = f"{listed(self.plan.conflicts)} changed after {since}, so nothing was touched."
             raise HamesError("undo_conflict", f"{problem} {fix}")
         if not entry.after and not force:
