@@ -14,7 +14,7 @@ from hames.core.events import Image
 from hames.core.text import clean, decode, fenced, one_line
 from hames.runner.assignment import Typed
 from hames.runner.options import validate_task
-from hames.tools.read import attached_image, image_type
+from hames.tools.images import attached_image, image_type
 
 Block = (
     schema.TextContentBlock

@@ -20,7 +20,7 @@ from hames.core.project import Project
 from hames.core.text import clean, one_line
 from hames.plugins.installed import FAILURES, Plugins, broken, described
 from hames.tools.base import Context, Output, Tool, ToolError
-from hames.tools.read import as_image
+from hames.tools.images import as_image
 from hames.workspace.gate import RefusedError
 
 MAX_ARTIFACT_BYTES = 100 * 2**20

@@ -11,7 +11,7 @@ from hames.config.hosts import THIS_MACHINE, host_pattern, host_problem
 from hames.core.text import one_line
 from hames.core.version import VERSION
 from hames.tools.base import Arguments, Context, Output, Tool, ToolError, spec
-from hames.tools.read import as_image, image_type
+from hames.tools.images import as_image, image_type
 
 MAX_BYTES = 5 * 2**20
 MAX_REDIRECTS = 5

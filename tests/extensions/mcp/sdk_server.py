@@ -6,7 +6,7 @@ import os
 import anyio
 from mcp.server.mcpserver import Context, Image, MCPServer
 
-PNG = b"\x89PNG\r\n\x1a\n"
+PNG = b"\x89PNG\r\n\x1a\n pixels IEND"
 
 
 def build(**options):

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from hames.core.errors import UsageError
 from hames.core.events import Image
 from hames.core.programs import host_program
-from hames.tools.read import MAX_IMAGE_BYTES, attached_image, image_type
+from hames.tools.images import MAX_IMAGE_BYTES, attached_image, image_type
 
 MARKER = re.compile(r"\[image \d+\]")
 SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")

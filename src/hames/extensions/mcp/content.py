@@ -10,7 +10,8 @@ from hames.core.events import Image
 from hames.core.secrets import Secrets
 from hames.core.text import clean, one_line
 from hames.extensions.mcp.remote import RemoteResult
-from hames.tools.read import MAX_IMAGE_BYTES, image_type
+from hames.tools.base import ToolError
+from hames.tools.images import as_image
 
 
 def result_from(
@@ -25,10 +26,13 @@ def result_from(
             has_text = has_text or bool(part.text)
         elif (encoded := _encoded_image(part)) is None:
             lines.append(f"[{one_line(secrets.redact(_description(part)), 1000)}]")
-        elif isinstance(found := "only the first is passed on" if image else _image(encoded), Image):
-            image = found
+        elif image:
+            lines.append("[An image was left out: only the first is passed on.]")
         else:
-            lines.append(f"[An image was left out: {found}.]")
+            try:
+                image = _image(encoded)
+            except ToolError as error:
+                lines.append(f"[An image was left out: {error}]")
     if structured is not None and not has_text:
         lines.append(json.dumps(structured, ensure_ascii=False))
     return RemoteResult(secrets.redact(clean("\n".join(lines))), failed, image)
@@ -40,18 +44,13 @@ def _encoded_image(part: object) -> str | None:
     return part.data if isinstance(part, types.ImageContent) else None
 
 
-def _image(encoded: str) -> Image | str:
-    """Or why it can't be passed on."""
+def _image(encoded: str) -> Image:
+    """Its type is told by its bytes, whatever the server calls it."""
     try:
         data = base64.b64decode("".join(encoded.split()), validate=True)
     except ValueError:
-        return "it is not valid base64"
-    if len(data) > MAX_IMAGE_BYTES:
-        return f"it is over {MAX_IMAGE_BYTES / 1e6:g} MB"
-    # Told by its bytes, since a provider refuses the whole request over an image that is not what it is called.
-    if media_type := image_type(data):
-        return Image(media_type, base64.b64encode(data).decode())
-    return "it is not a PNG, JPEG, GIF or WebP"
+        raise ToolError("it is not valid base64.") from None
+    return as_image(data, "it")
 
 
 def _description(part: object) -> str:
