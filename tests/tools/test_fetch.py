@@ -5,7 +5,7 @@ import gzip
 import pytest
 
 from tests.scripted import call
-from tests.site import Site
+from tests.site import Handler, Site
 from tests.support import DONE, Person, tool_names, use
 
 PAGE = (
@@ -73,6 +73,22 @@ def test_what_cannot_be_fetched_is_explained(pit, site):
     pit.work(*(use("fetch", url=url) for url in cases), DONE, allow_hosts=[site.host])
     for result, said in zip(pit.results(), cases.values(), strict=True):
         assert said in result
+
+
+def test_a_bad_header_fails_the_call_and_not_the_run(pit, site):
+    class NamingACharset(Handler):
+        def send_header(self, name, value):
+            super().send_header(name, f"text/plain; charset={self.path[1:]}" if name == "Content-Type" else value)
+
+    site.RequestHandlerClass = NamingACharset
+    site.redirects["/away"] = "http://["
+    steps = [use("fetch", url=site.url + path) for path in ("/away", "/klingon", "/undefined")]
+    pit.work(*steps, DONE, allow_hosts=[site.host])
+    assert pit.results() == [
+        f"{site.url}/away redirects to http://[, which is not a valid URL.",
+        "The text is in an unknown encoding, klingon.",
+        "The text is in an unknown encoding, undefined.",
+    ]
 
 
 def test_loose_html_and_its_own_charset_are_understood(pit, site):

@@ -30,7 +30,7 @@ def fetch(arguments: FetchArguments, context: Context) -> Output:
     for _ in range(MAX_REDIRECTS + 1):
         response, body = _get(url, context)
         if response.status in (301, 302, 303, 307, 308) and (location := response.headers["location"]):
-            url = urljoin(url, location)
+            url = _redirected(url, location)
             continue
         if len(body) > MAX_BYTES:
             raise ToolError(f"{url} is over {MAX_BYTES // 2**20} MiB. Download it with bash.")
@@ -39,6 +39,13 @@ def fetch(arguments: FetchArguments, context: Context) -> Output:
         status = "" if response.status == 200 else f"[HTTP {response.status}]\n"
         return Output(context.fitted(status + _as_text(body, response.headers)), failed=response.status >= 400)
     raise ToolError(f"{arguments.url} redirects more than {MAX_REDIRECTS} times.")
+
+
+def _redirected(url: str, location: str) -> str:
+    try:
+        return urljoin(url, location)
+    except ValueError:
+        raise ToolError(f"{url} redirects to {one_line(location, 200)}, which is not a valid URL.") from None
 
 
 def _get(url: str, context: Context) -> tuple[http.client.HTTPResponse, bytes]:
@@ -51,6 +58,8 @@ def _get(url: str, context: Context) -> tuple[http.client.HTTPResponse, bytes]:
     if parts.scheme not in ("http", "https") or not host or "@" in parts.netloc:
         raise ToolError(f"{one_line(url, 200)} must start with http:// or https://, and hold no user name.")
     _require_grant(host, port, context)
+    query = f"?{parts.query}" if parts.query else ""
+    target = quote((parts.path or "/") + query, safe="/%?&=+:@,;!$'()*~[]")
 
     def exchange() -> tuple[http.client.HTTPResponse, bytes]:
         connection = http.client.HTTPConnection(host, port)
@@ -60,7 +69,6 @@ def _get(url: str, context: Context) -> tuple[http.client.HTTPResponse, bytes]:
             connection.sock.settimeout(SECONDS)
             if parts.scheme == "https":
                 connection.sock = ssl.create_default_context().wrap_socket(connection.sock, server_hostname=host)
-            target = quote((parts.path or "/") + f"?{parts.query}" * bool(parts.query), safe="/%?&=+:@,;!$'()*~[]")
             connection.request("GET", target, headers=HEADERS)
             response = connection.getresponse()
             is_packed = response.headers["content-encoding"] == "gzip"  # some servers do so unasked
@@ -91,7 +99,7 @@ def _as_text(body: bytes, headers: http.client.HTTPMessage) -> str:
     if "html" not in headers.get_content_type():
         try:
             return body.decode(headers.get_content_charset("utf-8"), "replace")
-        except LookupError:
+        except (LookupError, ValueError):  # Python has codecs, such as idna, that are not for whole texts
             raise ToolError(f"The text is in an unknown encoding, {headers.get_content_charset()}.") from None
     from bs4 import BeautifulSoup
     from markdownify import MarkdownConverter
