@@ -18,6 +18,8 @@ from tests.support import DONE
         (Call("write", {}), "cut off"),
         (Call("bash", {"command": ["touch", "f"]}), "got `array`"),
         (Call("bash", {"command": "touch f", "timeout": -1}), "timeout"),
+        (Call("use_tool", {"name": "history", "arguments": '{"query": "x'}), "use_tool takes"),
+        (Call("use_tool", {"name": "history", "arguments": "[" * 20_000}), "use_tool takes"),
     ],
 )
 def test_a_bad_call_is_not_run_and_the_model_is_told_why(pit, server, call, said):

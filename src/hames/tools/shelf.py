@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from hames.core.events import Json, ToolCall
 from hames.core.text import clip, one_line, suggestion
+from hames.models.wires.base import parse_arguments
 from hames.tools.base import Arguments, Context, Output, Tool, ToolError, spec
 
 FIND, USE = "find_tool", "use_tool"
@@ -73,10 +74,7 @@ def unwrapped(call: ToolCall) -> ToolCall:
     name, arguments = ((call.arguments or {}).get(key) for key in ("name", "arguments"))
     if call.name != USE or not isinstance(name, str) or set(call.arguments or ()) - {"name", "arguments"}:
         return call
-    try:
-        inner = msgspec.json.decode(arguments) if isinstance(arguments, str) else arguments or {}
-    except msgspec.DecodeError:
-        return call
+    inner = parse_arguments(arguments) if isinstance(arguments, str) else arguments or {}
     return ToolCall(call.id, name, inner) if isinstance(inner, dict) else call
 
 
