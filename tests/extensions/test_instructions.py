@@ -130,6 +130,18 @@ def test_claude_codes_other_files_are_loaded(pit, server, scratch_home):
     assert ["For Python." in result for result in pit.results()] == [False, True]
 
 
+def test_every_pair_of_braces_in_a_rules_paths_counts(pit):
+    pit.write(".claude/rules/web.md", '---\npaths: "{src, lib}/**/*.{ts,tsx}, docs/**"\n---\nFor the web.')
+    instructions = Instructions(Project.around(pit.root), 1000, print, lambda path: True)
+    names = ["src/a.ts", "lib/deep/b.tsx", "docs/c.md", "src/a.py", "bin/a.ts"]
+    assert [name for name in names if instructions.scoped_rules(name)] == names[:3]
+
+
+def test_a_rule_with_too_many_paths_comes_at_the_start(pit):
+    pit.write(".claude/rules/many.md", f'---\npaths: "{"{a,b}" * 60}"\n---\nFor nearly all.')
+    assert "For nearly all." in load(pit)[0]
+
+
 def test_a_claude_file_that_imports_agents_adds_to_it(pit):
     pit.write("AGENTS.md", "Shared.")
     pit.write("CLAUDE.md", "@AGENTS.md\nExtra.")

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 
 from msgspec import Struct
@@ -15,7 +16,8 @@ from hames.core.project import Project
 from hames.core.text import clean
 
 MAX_IMPORT_DEPTH = 5
-CODE = r"(?ms)^\s*(`{3,}|~{3,}).*?^\s*\1|`[^`\n]*`"
+MAX_PATTERN_CHARACTERS = 20_000  # of one rule's paths, with their braces multiplied out
+CODE = r"(?ms)^[^\S\n]*(`{3,}|~{3,}).*?^[^\S\n]*\1|`[^`\n]*`"
 AFTER_NAME = r"((:|#L)\d[\dL:-]*)?[.,;:!?)]*$"
 FILE_NAME = r"[\w./-]+\.[a-z]{1,4}"
 MENTION = r"""(?<![^\s(])@(?:"([^"\n]+)"|((?:\\ |[^\s`])+))"""
@@ -34,9 +36,12 @@ def mentions(
     text: str, folder: Path, missing: Callable[[str], object] = lambda name: None
 ) -> Iterator[tuple[str, Path]]:
     """Each @path outside code that names something, as written and as found. `missing` hears of likely slips."""
-    for quoted, bare in re.findall(MENTION, re.sub(CODE, "", text)) if "@" in text else ():
-        for name in dict.fromkeys([quoted] if quoted else [bare, re.sub(AFTER_NAME, "", bare)]):
-            path = folder / os.path.expanduser(name := name.replace("\\ ", " ").replace("\0", ""))
+    if "@" not in text:
+        return
+    for quoted, bare in re.findall(MENTION, re.sub(CODE, "", text)):
+        for spelling in dict.fromkeys([quoted] if quoted else [bare, re.sub(AFTER_NAME, "", bare)]):
+            name = spelling.replace("\\ ", " ").replace("\0", "")
+            path = folder / os.path.expanduser(name)
             if name and os.path.exists(path):
                 yield name, Path(os.path.normpath(path))
                 break
@@ -109,7 +114,8 @@ class Instructions:
             self._notice(f"{name} was not loaded: {getattr(error, 'strerror', None) or error}.")
             return
         self._room -= len(text)
-        yield from [Section(name, text)] * bool(text)
+        if text:
+            yield Section(name, text)
         for _, imported in mentions(text, _imports_from(path)):
             if imported.is_file():
                 yield from self._load(imported, is_users, depth + 1)
@@ -134,14 +140,26 @@ def _patterns_of(rule: Path) -> list[str]:
     """With none, it is loaded at the start, where whatever is wrong with it is reported."""
     from hames.core.front_matter import read_page
 
-    patterns = []
     try:
-        for pattern in re.findall(r"(?:\{[^}]*\}|[^,\s{])+", read_page(rule, "").fields.get("paths", "")):
-            head, choices, tail = [*re.split(r"\{(.*?)\}", pattern, maxsplit=1), "", ""][:3]
-            patterns += [f"{head}{choice.strip()}{tail}" for choice in choices.split(",")]
-        matching(patterns, [])
+        patterns = _multiplied_out(read_page(rule, "").fields.get("paths", ""))
+        matching(patterns, [])  # which refuses a bad one
     except (OSError, ValueError, UsageError):
         return []
+    return patterns
+
+
+def _multiplied_out(paths: str) -> list[str]:
+    """From a list such as `{src,lib}/*.{ts,tsx}, docs/**`. Empty if it is over the limit."""
+    if len(paths) > MAX_PATTERN_CHARACTERS:
+        return []
+    patterns, size = [], 0
+    for written in re.findall(r"(?:\{[^}]*\}|[^,\s{])+", paths):
+        choices = [part.split(",") for part in re.split(r"\{(.*?)\}", written)]  # commas are only in braces
+        for chosen in product(*choices):
+            patterns.append("".join(map(str.strip, chosen)))
+            size += len(patterns[-1]) + 1
+            if size > MAX_PATTERN_CHARACTERS:
+                return []
     return patterns
 
 
