@@ -65,12 +65,13 @@ class Library:
         return sorted(folder for folder in merged if not folder.is_relative_to(self._project.root))
 
     def brief_report(self) -> list[str]:
-        more = len(self.skipped) - MOST_REPORTED
-        return self.skipped[:MOST_REPORTED] + [f"{more} more were skipped. See: hames prefix"] * (more > 0)
+        report = self.skipped[:MOST_REPORTED]
+        if more := len(self.skipped) - len(report):
+            report.append(f"{more} more were skipped. See: hames prefix")
+        return report
 
     def full_report(self) -> list[str]:
-        for kind in ("skills", "commands", "roles"):
-            getattr(self, kind)
+        _ = self.skills, self.commands, self.roles  # reading them is what finds their faults
         return [*self.skipped, *self.remarks]
 
     def skip(self, path: Path, why: str) -> None:
@@ -104,7 +105,8 @@ class Library:
         except (OSError, ValueError) as error:
             self.skip(path, getattr(error, "strerror", None) or str(error))
             return None
-        name = (named_inside and page.fields.get("name")) or name
+        if named_inside:
+            name = page.fields.get("name") or name
         return Page("-".join(clean(name).lower().split()), path, page.fields, page.body)
 
     def _may_follow(self, path: Path) -> bool:

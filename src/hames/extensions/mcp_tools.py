@@ -59,9 +59,10 @@ class McpTools:
             raise self._failure(error, context) from None
         is_garbled = result.flaw == "bad_json"
         self._count(tool.server, answers=not is_garbled, failures=is_garbled)
-        unseen = "\n[An image was left out: this seat takes none.]" * bool(result.image and not context.images)
-        image = result.image if context.images else None
-        return Output(context.fitted(result.text + unseen), result.failed, image, result.flaw)
+        text, image = result.text, result.image
+        if image and not context.images:
+            text, image = f"{text}\n[An image was left out: this seat takes none.]", None
+        return Output(context.fitted(text), result.failed, image, result.flaw)
 
     def _count(self, server: str, answers: int = 0, failures: int = 0) -> None:
         with self._lock:

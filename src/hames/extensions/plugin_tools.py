@@ -53,7 +53,8 @@ class PluginTools:
             self._schemas[tool.name] = tool.parameters
             spec = ToolSpec(tool.name, tool.description, tool.parameters)
             self.tools.append(Tool(spec, None, partial(self._run, plugin, tool), not tool.read_only, tool.guidance))
-            self.on_demand.update([tool.name] * tool.on_demand)
+            if tool.on_demand:
+                self.on_demand.add(tool.name)
 
     def check_arguments(self, call: ToolCall) -> None:
         if schema := self._schemas.get(call.name):

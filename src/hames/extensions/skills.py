@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 from hames.core.events import Loaded
 from hames.core.front_matter import Page
@@ -11,6 +11,7 @@ from hames.core.text import clean, one_line
 from hames.tools.base import Arguments, Context, Output, Tool, ToolError, spec
 
 MAX_LISTING_BYTES = 800
+MAX_DESCRIPTION_CHARACTERS = 1024
 MOST_OFFERED = 3
 MOST_FOUND = 8
 LEAST_EVIDENCE = 2  # one word of the name, a rare one of the description, or two others
@@ -24,21 +25,24 @@ class SkillArguments(Arguments, frozen=True):
 class Skills:
     def __init__(self, pages: Mapping[str, Page]) -> None:
         self.pages = [page for page in pages.values() if not page.flag("disable-model-invocation")]
-        listing = _listing(self.pages, 1024)
+        listing = _listing(self.pages)
         self._all_listed = len(listing.encode()) <= MAX_LISTING_BYTES
         about = "Load a skill's instructions by name, before a task that it fits. Other words search the skills."
         guidance = f"Skills:\n{listing}" if self._all_listed else ""
         self.tool = Tool(spec("skill", about, {"name": "string"}), SkillArguments, self._run, guidance=guidance)
 
-    def offer(self, task: str, loaded: Iterable[tuple[str, str]]) -> str:
+    def offer(self, task: str, already_loaded: Container[tuple[str, str]]) -> str:
         """For a library too large to list. It goes with the task, so the prefix stays as it is."""
         if self._all_listed:
             return ""
         hits = [hit for hit in ranked(task, self._texts()) if hit.evidence >= LEAST_EVIDENCE][:MOST_OFFERED]
         pages = [self.pages[hit.index] for hit in hits if hit.score >= hits[0].score / 2]
-        pages = [page for page in pages if ("skill", page.name) not in loaded]
-        lines = (line.encode()[: MAX_LISTING_BYTES // len(pages)] for line in _listing(pages, 1024).splitlines())
-        return "\n".join(["Skills that may fit:", *(line.decode(errors="ignore") for line in lines)]) if pages else ""
+        pages = [page for page in pages if ("skill", page.name) not in already_loaded]
+        if not pages:
+            return ""
+        room = MAX_LISTING_BYTES // len(pages)
+        lines = (line.encode()[:room].decode(errors="ignore") for line in _listing(pages).splitlines())
+        return "\n".join(["Skills that may fit:", *lines])
 
     def _texts(self) -> list[tuple[str, str]]:
         return [(page.name, f"{page.description} {page.fields.get('when-to-use', '')}") for page in self.pages]
@@ -82,5 +86,5 @@ def with_arguments(body: str, arguments: str) -> str:
     return PLACEHOLDER.sub(value, body)
 
 
-def _listing(pages: Iterable[Page], limit: int) -> str:
+def _listing(pages: Iterable[Page], limit: int = MAX_DESCRIPTION_CHARACTERS) -> str:
     return "\n".join(f"- {page.name}: {one_line(page.description, limit)}" for page in pages)

@@ -40,8 +40,9 @@ class HttpServer:
                 body += chunk
                 if len(body) > MAX_REPLY_BYTES:
                     raise ProviderError("invalid", f"the answer is over {MAX_REPLY_BYTES >> 20} MiB")
+        text = decode(bytes(body))
         try:
-            reply = json.loads(text := decode(bytes(body)))
+            reply = json.loads(text)
         except (ValueError, RecursionError):
             reply = None
         if not isinstance(reply, dict):

@@ -22,16 +22,19 @@ def in_order(work: Callable[[T], R], items: Iterable[T | None], threads: int, st
 
     However it ends, work that is under way gets some seconds to finish, since it is being paid for.
     """
-    queue, pending, errors = SimpleQueue[tuple[T, Future[R]] | None](), deque[Future[R]](), list[BaseException]()
+    queue: SimpleQueue[tuple[T, Future[R]] | None] = SimpleQueue()
+    pending: deque[Future[R]] = deque()
+    errors: list[BaseException] = []
 
     def serve() -> None:
         while job := queue.get():
+            item, future = job
             try:
-                job[1].set_result(work(job[0]))
+                future.set_result(work(item))
             except BaseException as error:
                 errors.append(error)
                 stop.request()
-                job[1].set_exception(errors[0])
+                future.set_exception(errors[0])
 
     workers = [threading.Thread(target=serve, daemon=True) for _ in range(threads)]
     for worker in workers:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 
 from msgspec import Struct
 
@@ -27,10 +28,12 @@ class Labelled(Struct, frozen=True):
 
 def labelled(items: Iterable[Item | BadItem], question: Question, tell: Callable[[str], None]) -> Iterator[Labelled]:
     """A bad or unlabelled row is left out, and told of. A label that is no option is an error."""
-    names, places, left_out = list(question.menu), dict[str, int](), 0
+    names, left_out = list(question.menu), 0
+    places: dict[str, int] = {}
     for item in items:
         if isinstance(item, BadItem) or item.truth is None:
-            if (left_out := left_out + 1) <= MOST_TOLD:
+            left_out += 1
+            if left_out <= MOST_TOLD:
                 tell(f"Left out {item.where}: {item.problem if isinstance(item, BadItem) else 'it has no label.'}")
             continue
         if item.truth not in places:
@@ -51,9 +54,7 @@ def fields_of(rows: Iterable[Labelled]) -> list[str]:
 
 
 def at_most(rows: Iterable[Labelled], fix: str) -> list[Labelled]:
-    kept = []
-    for row in rows:
-        kept.append(row)
-        if len(kept) > MOST_ROWS:
-            raise UsageError("too_large", f"There are over {MOST_ROWS:,} labelled rows. {fix}")
+    kept = list(islice(rows, MOST_ROWS + 1))
+    if len(kept) > MOST_ROWS:
+        raise UsageError("too_large", f"There are over {MOST_ROWS:,} labelled rows. {fix}")
     return kept

@@ -68,7 +68,8 @@ class Labels:
             return list(weights.values())
 
         weights = self._weights(list(question.menu), weigh)
-        if not any(weights) or (outside := max(0.0, 1 - fmean(on_labels))) > NEARLY_ALL:
+        outside = max(0.0, 1 - fmean(on_labels))
+        if not any(weights) or outside > NEARLY_ALL:
             problem = f"Seat '{self._seat.name}' did not start its answer to '{name}' with an option's letter."
             raise UnansweredError("no_label", f"{problem} A model that thinks first needs its thinking off.")
         return Reading(normalised(weights), outside)

@@ -151,7 +151,7 @@ class Line:
         if error.kind == "overflow":
             raise UnansweredError("too_long", f"It is too long for seat '{seat.name}' ({error.message}).")
         if error.kind == "invalid" and "logprob" in error.message.lower():
-            fix = "; if it allows fewer, set the seat's top_logprobs" * ("top_logprobs" in error.message)
+            fix = "; if it allows fewer, set the seat's top_logprobs" if "top_logprobs" in error.message else ""
             raise no_logprobs(seat, f"refused them ({error.message.rstrip('.')}{fix})")
         if error.kind == "invalid" and error.status not in (404, 405):
             raise UnansweredError("refused", f"Seat '{seat.name}' refused it ({error.message}).")

@@ -43,7 +43,8 @@ def interval(right: int, rows: int) -> tuple[float, float]:
 
 def calibration(question: Question, cases: Sequence[Case], rows: int, temperature: float) -> Calibration:
     """`rows` includes those that got no answer."""
-    gaps, losses, sureness = defaultdict[int, float](float), list[float](), list[tuple[float, bool]]()
+    gaps: dict[int, float] = defaultdict(float)
+    losses, sureness = [], []
     for raw, truth in cases:
         probabilities = raw if temperature == 1 else tempered(raw, temperature)
         top, is_right = max(probabilities), likeliest(raw) == truth

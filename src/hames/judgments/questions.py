@@ -27,8 +27,9 @@ class Question(Struct, frozen=True, dict=True):
         """Each option by the name that its probability has, with its description. TOML has no null, so "" is none."""
         given = self.criteria or {}
         if isinstance(given, list):
-            is_score = self.type == "score"
-            return {str(level if is_score else one): one if is_score else None for level, one in enumerate(given)}
+            if self.type == "score":
+                return {str(level): words for level, words in enumerate(given)}
+            return dict.fromkeys(map(str, given))
         return {name: given.get(name) or None for name in (YES_NO if self.type == "noul" else given)}
 
     @cached_property
@@ -73,11 +74,13 @@ class Question(Struct, frozen=True, dict=True):
         if not all(isinstance(name, str) and name.strip() for name in given):
             return "has an option with no name"
         twice = next((name for name in self.menu if list(given).count(name) > 1), None)
-        return twice and f"lists the option '{one_line(twice, 60)}' twice"
+        return f"lists the option '{one_line(twice, 60)}' twice" if twice else None
 
 
 def as_text(content: Content | None) -> str:
-    return content if isinstance(content, str) else "" if content is None else msgspec.json.encode(content).decode()
+    if content is None:
+        return ""
+    return content if isinstance(content, str) else msgspec.json.encode(content).decode()
 
 
 def _plain(text: str) -> str:

@@ -56,9 +56,11 @@ class Plugins:
                 answer = self.call(name, hook, **arguments)
             except FAILURES as error:
                 raise broken(name, f"failed in {hook}: {described(error)}") from error
-            if answer and not isinstance(answer, ANSWERS.get(hook, object)):
+            if not answer:
+                continue
+            if not isinstance(answer, ANSWERS.get(hook, object)):
                 raise broken(name, f"must return a {ANSWERS[hook].__name__} from {hook}")
-            answers += [(name, answer)] if answer else []
+            answers.append((name, answer))
         return answers
 
     def each(self, hook: str, kind: type) -> list[tuple[str, Any]]:

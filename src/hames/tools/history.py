@@ -25,8 +25,11 @@ def history(arguments: HistoryArguments, context: Context) -> Output:
         if not is_a_search and all(word in text.lower() for word in words):
             start = max(0, _best_place(text.lower(), words) - CHARACTERS_AROUND)
             found += 1
-            (first if found <= MOST_FINDS // 2 else last).append(f"[{speaker}] {text[start:][: 2 * CHARACTERS_AROUND]}")
-    heading = f"Found {count(found, 'record')}." + " These are the first and the last." * (found > MOST_FINDS)
+            kept = first if found <= MOST_FINDS // 2 else last
+            kept.append(f"[{speaker}] {text[start : start + 2 * CHARACTERS_AROUND]}")
+    heading = f"Found {count(found, 'record')}."
+    if found > MOST_FINDS:
+        heading += " These are the first and the last."
     return Output(context.fitted("\n\n".join([heading, *first, *last])))
 
 

@@ -23,7 +23,7 @@ def read(arguments: ReadArguments, context: Context) -> Output:
     path, name = context.resolve(arguments.path), arguments.path
     with file_errors(name):
         if path.is_dir():
-            entries = sorted(clean(entry.name) + "/" * os.path.isdir(entry) + "\n" for entry in os.scandir(path))
+            entries = sorted(clean(one.name) + ("/\n" if os.path.isdir(one) else "\n") for one in os.scandir(path))
             return _page(entries, arguments, context)
         size = require_regular_file(path, name)
         with open(path, "rb", opener=real_opener) as file:

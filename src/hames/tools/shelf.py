@@ -63,7 +63,7 @@ class Shelf:
         guidance = dict.fromkeys(tool.guidance for tool in shown if tool.guidance)
         parts = [*map(_described, shown), *guidance, *map(str, problems)]
         if others and not exact:
-            more = f", and {len(others) - MOST_NAMES} more" * (len(others) > MOST_NAMES)
+            more = f", and {len(others) - MOST_NAMES} more" if len(others) > MOST_NAMES else ""
             parts.append(f"{'Also' if shown else 'Nothing matches. There are'}: {', '.join(others[:MOST_NAMES])}{more}")
         flaw = problems[0].flaw if len(problems) == 1 and not shown else None
         return Output(context.fitted("\n\n".join(parts) or "There are no such tools."), flaw=flaw)

@@ -72,7 +72,9 @@ class Toolbox:
         return "" if any(tool.guidance in text for text in texts) else f"\n\n[About this tool] {tool.guidance}"
 
     def _tool_for(self, call: ToolCall) -> Tool:
-        if tool := self._tools.get(call.name) or (self._shelf and self._shelf.get(call.name, self._context)):
+        if call.name in self._tools:
+            return self._tools[call.name]
+        if self._shelf and (tool := self._shelf.get(call.name, self._context)):
             return tool
         hint = self._shelf.nearest(call.name, self._context) if self._shelf else ""
         problem = f"There is no tool '{one_line(call.name, 64)}'.{hint} The tools are {', '.join(self._tools)}."

@@ -14,7 +14,7 @@ def write(arguments: WriteArguments, context: Context) -> Output:
     path, name = context.resolve(arguments.path, write=True), arguments.path
     with file_errors(name):
         content, before = arguments.content, None
-        if existed := path.exists():
+        if path.exists():
             before = load(path, name)
             if MARKER in content and context.shell.sandbox.secrets.redact(before) != before:
                 raise ToolError(f"{name} holds a secret that you saw as {MARKER}, and this would lose it. Use edit.")
@@ -22,9 +22,8 @@ def write(arguments: WriteArguments, context: Context) -> Output:
             context.gate.replacing(path, name)
         save(path, name, content)
     context.wrote(path, name, before, content)
-    return Output(
-        f"{'Replaced' if existed else 'Created'} {name} ({count(len(arguments.content.splitlines()), 'line')})."
-    )
+    lines = count(len(arguments.content.splitlines()), "line")
+    return Output(f"{'Created' if before is None else 'Replaced'} {name} ({lines}).")
 
 
 def _in_style_of(before: str, content: str) -> str:

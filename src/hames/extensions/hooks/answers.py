@@ -48,7 +48,7 @@ def read_answer(event: str, ended: Ended, is_guard: bool) -> tuple[Ruling, str]:
         return Ruling(block=_short(ended.stderr or ended.stdout) or "It gave no reason."), ""
     if ended.exit_code:
         complaint = one_line(ended.stderr.rpartition("\n")[2], 200)
-        return Ruling(broken=f"it exited {ended.exit_code}" + f" ({complaint})" * bool(complaint)), ""
+        return Ruling(broken=f"it exited {ended.exit_code}" + (f" ({complaint})" if complaint else "")), ""
     if not ended.stdout.startswith("{"):
         if event in TAKE_PLAIN_TEXT:
             return Ruling(context=_short(ended.stdout)), ""
@@ -66,13 +66,16 @@ def _ruling(answer: Answer) -> Ruling:
     inner = specific.decision
     decisions = {answer.decision, specific.permission_decision, inner and inner.behavior}
     reason = specific.permission_decision_reason or answer.reason or (inner.message if inner else None)
-    return Ruling(
-        block=(_short(reason) or "It gave no reason.") if decisions & {"block", "deny"} else "",
-        halt="" if answer.go_on else _short(answer.stop_reason) or "it gave no reason.",
-        context=_short(specific.additional_context),
-        decision="ask" if "ask" in decisions else "allow" if decisions & {"approve", "allow"} else "",
-        updated=specific.updated_input,
-    )
+    ruling = Ruling(context=_short(specific.additional_context), updated=specific.updated_input)
+    if decisions & {"block", "deny"}:
+        ruling.block = _short(reason) or "It gave no reason."
+    if not answer.go_on:
+        ruling.halt = _short(answer.stop_reason) or "it gave no reason."
+    if "ask" in decisions:
+        ruling.decision = "ask"
+    elif decisions & {"approve", "allow"}:
+        ruling.decision = "allow"
+    return ruling
 
 
 def _short(text: str | None) -> str:

@@ -46,7 +46,7 @@ class CallHooks:
         before = self._stamp(call)
         response = {"output": result.text, "success": not result.failed}
         ruling = self._fire("PostToolUse", call, {"tool_response": response}, lambda: self._changed_by(call))
-        rewritten = "It changed this file, so read it before your next edit." * (self._stamp(call) != before)
+        rewritten = "It changed this file, so read it before your next edit." if self._stamp(call) != before else ""
         notes = filter(None, [self._added, rewritten, ruling.block, ruling.broken, ruling.context])
         return replace(result, text=result.text + "".join(f"\n\n[From a hook] {note}" for note in notes))
 

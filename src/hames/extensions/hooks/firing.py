@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from hames.config.schema import GUARDED_EVENTS, HookGroup
+from hames.config.schema import GUARDED_EVENTS, Hook, HookGroup
 from hames.core.deadline import Deadline
 from hames.core.events import HookRan, Json, Loaded
 from hames.core.globs import FILES, changed_under, with_files
@@ -69,25 +69,18 @@ class Hooks:
         changed: Callable[[], list[str]] = list,
     ) -> Ruling:
         """A matcher is held against `subjects`. `changed` is called only if a hook is scoped to files."""
-        groups = (group for group in self.groups.get(event, ()) if _matches(group.matcher.strip(), subjects))
-        listed = [hook for group in groups for hook in group.hooks]
-        if not (hooks := [hook for position, hook in enumerate(listed) if hook not in listed[:position]]):
+        if not (due := self._due(event, subjects, changed)):
             return Ruling()
         from hames.extensions.hooks.answers import read_answer
         from hames.extensions.hooks.processes import run_together
 
-        is_scoped = [bool(hook.files) or FILES in hook.command for hook in hooks]
-        paths = [path for path in changed() if event == "PreToolUse" or self._exists(path)] if any(is_scoped) else []
-        files = [changed_under(".", hook.files, paths) for hook in hooks]
-        due = [
-            (hook, names) for hook, names, scoped in zip(hooks, files, is_scoped, strict=True) if names or not scoped
-        ]
         root = str(self.project.root)
         jobs = [
             (with_files(hook.command, names), self._input(event, fields, names), hook.timeout) for hook, names in due
         ]
         environment = {**self.environment, "CLAUDE_PROJECT_DIR": root, "HAMES_PROJECT_DIR": root}
-        environment |= {"CLAUDE_ENV_FILE": str(self.variables_file)} if event == "SessionStart" else {}
+        if event == "SessionStart":
+            environment["CLAUDE_ENV_FILE"] = str(self.variables_file)
         together = Ruling()
         for (hook, _), ended in zip(due, run_together(jobs, root, environment, deadline), strict=True):
             is_guard = event in GUARDED_EVENTS if hook.guard is None else hook.guard
@@ -98,8 +91,18 @@ class Hooks:
             raise Ending("hook_blocked", f"A {event} hook ended the run: {together.halt}")
         return together
 
-    def _exists(self, path: str) -> bool:
-        return os.path.lexists(self.project.root / path)
+    def _due(
+        self, event: str, subjects: Sequence[str], changed: Callable[[], list[str]]
+    ) -> list[tuple[Hook, list[str]]]:
+        """Each hook once, with its files."""
+        groups = (group for group in self.groups.get(event, ()) if _matches(group.matcher.strip(), subjects))
+        listed = [hook for group in groups for hook in group.hooks]
+        hooks = [hook for position, hook in enumerate(listed) if hook not in listed[:position]]
+        paths = changed() if any(map(_is_scoped, hooks)) else []
+        if event != "PreToolUse":
+            paths = [path for path in paths if os.path.lexists(self.project.root / path)]
+        with_names = ((hook, changed_under(".", hook.files, paths)) for hook in hooks)
+        return [(hook, names) for hook, names in with_names if names or not _is_scoped(hook)]
 
     def _input(self, event: str, fields: Json, files: list[str]) -> Json:
         return {
@@ -114,14 +117,13 @@ class Hooks:
 
     def _report(self, event: str, command: str, ruling: Ruling, message: str, seconds: float, is_guard: bool) -> None:
         session, name = self.session, f"The {event} hook `{one_line(command, 100)}`"
-        objects = ruling.block or ruling.halt
-        session.record(
-            HookRan(event, command, "broken" if ruling.broken else "blocked" if objects else "passed", seconds)
-        )
         if ruling.broken:
+            session.record(HookRan(event, command, "broken", seconds))
             problem = f"{name} is broken: {ruling.broken}."
-            ruling.broken = f'{problem} A broken guard blocks. Mend it, or give it "guard": false.' * is_guard
+            ruling.broken = f'{problem} A broken guard blocks. Mend it, or give it "guard": false.' if is_guard else ""
             self._tell_once(problem, ruling.broken or problem)
+        else:
+            session.record(HookRan(event, command, "blocked" if ruling.block or ruling.halt else "passed", seconds))
         if message:
             session.notice(f"{name}: {message}")
         if seconds > SLOW_SECONDS:
@@ -133,6 +135,10 @@ class Hooks:
         if about not in self._told:
             self._told.add(about)
             self.session.notice(text)
+
+
+def _is_scoped(hook: Hook) -> bool:
+    return bool(hook.files) or FILES in hook.command
 
 
 def _matches(matcher: str, subjects: Sequence[str]) -> bool:
@@ -148,4 +154,5 @@ def _merge(one: Ruling, into: Ruling) -> None:
     for name in ("block", "broken", "halt", "context"):
         setattr(into, name, "\n".join(filter(None, [getattr(into, name), getattr(one, name)])))
     into.decision = "ask" if "ask" in (into.decision, one.decision) else into.decision or one.decision
-    into.updated = into.updated if one.updated is None else (into.updated or {}) | one.updated
+    if one.updated is not None:
+        into.updated = (into.updated or {}) | one.updated
