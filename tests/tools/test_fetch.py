@@ -82,6 +82,7 @@ def test_a_bad_header_fails_the_call_and_not_the_run(pit, site):
 
     site.RequestHandlerClass = NamingACharset
     site.redirects["/away"] = "http://["
+    site.pages = {"/klingon": b"Hi.", "/undefined": b"Hi."}
     steps = [use("fetch", url=site.url + path) for path in ("/away", "/klingon", "/undefined")]
     pit.work(*steps, DONE, allow_hosts=[site.host])
     assert pit.results() == [
