@@ -20,7 +20,7 @@ from hames.core.project import Project
 from hames.core.text import clean, one_line
 from hames.plugins.installed import FAILURES, Plugins, broken, described
 from hames.tools.base import Context, Output, Tool, ToolError
-from hames.tools.read import as_image
+from hames.tools.images import as_image
 from hames.workspace.gate import RefusedError
 
 MAX_ARTIFACT_BYTES = 100 * 2**20
@@ -53,7 +53,8 @@ class PluginTools:
             self._schemas[tool.name] = tool.parameters
             spec = ToolSpec(tool.name, tool.description, tool.parameters)
             self.tools.append(Tool(spec, None, partial(self._run, plugin, tool), not tool.read_only, tool.guidance))
-            self.on_demand.update([tool.name] * tool.on_demand)
+            if tool.on_demand:
+                self.on_demand.add(tool.name)
 
     def check_arguments(self, call: ToolCall) -> None:
         if schema := self._schemas.get(call.name):

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from hames.core.events import Json, ToolCall
 from hames.core.text import clip, one_line, suggestion
+from hames.models.wires.base import parse_arguments
 from hames.tools.base import Arguments, Context, Output, Tool, ToolError, spec
 
 FIND, USE = "find_tool", "use_tool"
@@ -62,7 +63,7 @@ class Shelf:
         guidance = dict.fromkeys(tool.guidance for tool in shown if tool.guidance)
         parts = [*map(_described, shown), *guidance, *map(str, problems)]
         if others and not exact:
-            more = f", and {len(others) - MOST_NAMES} more" * (len(others) > MOST_NAMES)
+            more = f", and {len(others) - MOST_NAMES} more" if len(others) > MOST_NAMES else ""
             parts.append(f"{'Also' if shown else 'Nothing matches. There are'}: {', '.join(others[:MOST_NAMES])}{more}")
         flaw = problems[0].flaw if len(problems) == 1 and not shown else None
         return Output(context.fitted("\n\n".join(parts) or "There are no such tools."), flaw=flaw)
@@ -73,10 +74,7 @@ def unwrapped(call: ToolCall) -> ToolCall:
     name, arguments = ((call.arguments or {}).get(key) for key in ("name", "arguments"))
     if call.name != USE or not isinstance(name, str) or set(call.arguments or ()) - {"name", "arguments"}:
         return call
-    try:
-        inner = msgspec.json.decode(arguments) if isinstance(arguments, str) else arguments or {}
-    except msgspec.DecodeError:
-        return call
+    inner = parse_arguments(arguments) if isinstance(arguments, str) else arguments or {}
     return ToolCall(call.id, name, inner) if isinstance(inner, dict) else call
 
 
