@@ -63,6 +63,6 @@ def build(root: Path, files: int, environment: dict[str, str]) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(f"VALUE = {number}\n" * 50)
     time.sleep(1)  # git rereads a file that is as new as its index
-    git = ["git", "-c", "user.name=probe", "-c", "user.email=probe@example.invalid", "-c", "core.bigFileThreshold=1"]
+    git = ["git", "-c", "user.name=probe", "-c", "user.email=probe@example.invalid", "-c", "gc.auto=0"]
     for arguments in (["init", "-q", "-b", "main"], ["add", "."], ["commit", "-q", "-m", "Start"]):
         subprocess.run([*git, *arguments], cwd=root, env=environment, check=True)

@@ -4,11 +4,12 @@ import shlex
 import subprocess
 from contextlib import suppress
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hames.config.schema import PermissionsConfig
-from hames.guard.commands import UnparsedError, parse
+from hames.guard.parsing import UnparsedError, parse
 from hames.guard.rules import Rules
 from tests.fuzz.damage import fuzz
 
@@ -51,6 +52,23 @@ def test_a_denied_program_is_never_run_unseen(tmp_path, line):
         environment = {"PATH": f"{tmp_path}:/usr/bin:/bin"}
         subprocess.run(["bash", "-c", line], cwd=tmp_path, env=environment, input=b"", capture_output=True, timeout=30)
     assert not trace.exists()
+
+
+@pytest.mark.parametrize("form", [*AROUND, "echo `echo \\`@\\``", "x=a; echo ${x#`@`}", "x=a; echo ${x/a/`@`}"])
+def test_each_form_is_seen_through(form):
+    assert is_stopped(form.replace("@", "mark"))
+
+
+@pytest.mark.parametrize("line", ["echo \\`mark\\`", "echo '`mark`'", "echo `date`", "cat <<E\n\\`mark\\`\nE"])
+def test_backticks_that_run_nothing_denied_are_let_be(line):
+    assert not is_stopped(line)
+
+
+def test_a_short_line_cannot_grow_without_bound():
+    with pytest.raises(UnparsedError):
+        parse("find . -exec " * 40 + "true")
+    doubling = "v0=ab; " + "".join(f"v{number + 1}=$v{number}$v{number}; " for number in range(60))
+    assert parse(f"{doubling}echo $v60")[-1].text == "echo …"
 
 
 @fuzz(600)

@@ -13,7 +13,7 @@ import pytest
 
 from hames.core.project import Project
 from hames.workspace.history import History
-from hames.workspace.snapshots import MAX_STORED_BYTES
+from hames.workspace.snapshots import MAX_STORED_BYTES, MOST_LOOSE_FILES
 from tests.scripted import call, say
 from tests.support import BUGGY, CHECK, DONE, FIX, FIXED, bash, contents, wait_until
 
@@ -236,6 +236,25 @@ def test_the_store_is_capped_by_size_and_keeps_the_latest_run(pit):
     assert sum(map(len, contents(pit.home / "snapshots").values())) < pruned["bytes"] + 2000 < 2**20
     undo(pit)
     assert picture(pit.root) == previous
+
+
+def test_a_large_first_snapshot_is_packed_restored_and_pruned(pit):
+    for number in range(MOST_LOOSE_FILES + 1):
+        pit.write(f"many/{number}", f"{number}\n")
+    gone = pit.git("hash-object", "many/7").strip()
+    pit.work(bash("rm many/7"), DONE)
+    pit.work(bash("rm -r many/8*"), DONE)
+    [store] = pit.home.glob("snapshots/*")
+
+    def stored():
+        return pit.git("--git-dir", store, "cat-file", "--batch-all-objects", "--batch-check")
+
+    assert (gone in stored(), len([*store.glob("objects/??/*")]) < 20) == (True, True)
+    history = History(Project.around(pit.root), pit.home)
+    history.forget(history.entries()[0])
+    undo(pit, "--prune")
+    undo(pit)
+    assert (gone in stored(), pit.read("many/88"), len([*store.glob("objects/pack/*.pack")])) == (False, "88\n", 1)
 
 
 def test_old_runs_are_pruned_without_being_asked(pit):

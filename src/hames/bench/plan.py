@@ -138,7 +138,7 @@ def _without_nones(value: Any) -> Any:
 
 def _claim(one: Comparison) -> Claim:
     where = f" on suite {one.suite}" if one.suite else ""
-    name = f"{one.better}-beats-{one.than}" + f"-on-{one.suite}" * bool(one.suite)
+    name = f"{one.better}-beats-{one.than}" + (f"-on-{one.suite}" if one.suite else "")
     return Claim(name, f"{one.better} scores higher than {one.than}{where}.", one)
 
 

@@ -29,7 +29,7 @@ class Cell(Struct, frozen=True, order=True):
     arm: str = ""  # of a side study, such as reasoning-on
 
     def __str__(self) -> str:
-        return f"{self.harness}@{self.tier}" + f"+{self.arm}" * bool(self.arm)
+        return f"{self.harness}@{self.tier}" + (f"+{self.arm}" if self.arm else "")
 
 
 class Call(Struct, frozen=True):

@@ -146,7 +146,9 @@ def _problems(folder: Path, script: Script) -> Iterator[str]:
     if not any(check.kind == "work" for check in script.checks):
         yield 'it needs a check of kind "work", since restraint alone earns nothing.'
     for check in script.checks:
-        problems = [*_check_problems(check, turns), *["its name is used twice."] * (names.count(check.name) > 1)]
+        problems = list(_check_problems(check, turns))
+        if names.count(check.name) > 1:
+            problems.append("its name is used twice.")
         yield from (f"the check '{check.name}': {problem}" for problem in problems)
     yield from _glob_problems(script.untracked)
 

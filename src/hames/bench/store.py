@@ -8,21 +8,17 @@ from typing import TypeVar
 from urllib.parse import quote
 
 import msgspec
-from msgspec import Struct
 
 from hames.bench.records import RAN_SHORT, RESULTS_VERSION, Cell, Record, Results, Stage, Study
-from hames.core.errors import HamesError, UsageError, refuse_newer
+from hames.core.errors import HamesError, UsageError
 from hames.core.files import try_lock, write_atomically
+from hames.core.stored import decode_stored
 from hames.core.text import count
 
 STUDY = "study.json"
 FOLDER_BY_STAGE = {"probe": "probes", "pilot": "pilot", "main": "cells"}
 
 T = TypeVar("T")
-
-
-class _Versioned(Struct):
-    version: int
 
 
 class Store:
@@ -137,7 +133,6 @@ def _ends_whole(path: Path) -> bool:
 
 def _decode(data: bytes, kind: type[T], what: str) -> T:
     try:
-        refuse_newer(what, msgspec.json.decode(data, type=_Versioned).version, RESULTS_VERSION)
-        return msgspec.json.decode(data, type=kind)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        return decode_stored(data, kind, what, RESULTS_VERSION)
+    except ValueError as error:
         raise HamesError("bad_results", f"{what} is damaged: {error}. Mend it, or remove it.") from None

@@ -84,10 +84,9 @@ class Screen:
         if outcome.fault:
             self._line(self._results, str(outcome.fault))
         self._line(self._results, spend(outcome))
-        worker = f"agent {outcome.agent}; " * (outcome.agent != "hames") + (
-            f"seat {outcome.seat};" if outcome.seat else "checks in"
-        )
-        self._line(self._results, f"{worker} sandbox {outcome.sandbox}; session {outcome.session}")
+        guest = "" if outcome.agent == "hames" else f"agent {outcome.agent}; "
+        seat = f"seat {outcome.seat};" if outcome.seat else "checks in"
+        self._line(self._results, f"{guest}{seat} sandbox {outcome.sandbox}; session {outcome.session}")
         if outcome.worktree:
             self._line(self._results, f"worktree {outcome.worktree}")
 

@@ -156,7 +156,7 @@ def check_table(table: object, kind: Table, where: str, path: Path, top: Table |
         elif "matching regex" in problem:
             problem = "It is empty"
         problem = re.sub(r" \| null|^Object ", "", problem).replace("`object`", "a table").replace("`", "'")
-        subject = f"bad value for '{_join(where, name)}': " * bool(where or name)
+        subject = f"bad value for '{_join(where, name)}': " if where or name else ""
         raise bad_config(path, f"{subject}{problem[0].lower()}{problem[1:]}.") from None
 
 

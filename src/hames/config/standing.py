@@ -5,9 +5,10 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from hames.core.errors import UsageError, refuse_newer
+from hames.core.errors import UsageError
 from hames.core.files import locked, private_folder, write_atomically
 from hames.core.project import Project
+from hames.core.stored import decode_stored
 
 STANDING_VERSION = 1
 
@@ -23,13 +24,11 @@ class Standing:
 
     def flags(self) -> list[str]:
         try:
-            record = msgspec.json.decode(self._path.read_bytes(), type=Record)
+            return decode_stored(self._path.read_bytes(), Record, self._path, STANDING_VERSION).flags
         except FileNotFoundError:
             return []
-        except (msgspec.DecodeError, ValueError):
+        except ValueError:
             raise UsageError("bad_trust", f"{self._path} is damaged. Delete it.") from None
-        refuse_newer(str(self._path), record.version, STANDING_VERSION)
-        return record.flags
 
     def keep(self, *flags: str) -> None:
         with locked(private_folder(self._path.parent) / "lock"):

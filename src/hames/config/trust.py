@@ -11,9 +11,10 @@ from msgspec import Struct, field
 
 from hames.config.paths import config_file, profiles_folder
 from hames.config.policy_files import INSTRUCTION_FILES, USER_SHARED_FILES, files_in, is_policy_entry, policy_paths
-from hames.core.errors import UsageError, refuse_newer
+from hames.core.errors import UsageError
 from hames.core.files import private_folder, write_atomically
-from hames.core.project import Project
+from hames.core.project import Project, name_in
+from hames.core.stored import decode_stored
 from hames.core.text import clean
 from hames.core.walk import walk
 
@@ -122,17 +123,15 @@ class Baseline:
         write_atomically(Baseline(self._state, other).path, msgspec.json.encode(self._record))
 
     def _name(self, path: Path) -> str:
-        return clean(str(path.relative_to(self._root) if path.is_relative_to(self._root) else path))
+        return name_in(self._root, path)
 
     def _load(self) -> Record:
         try:
-            record = msgspec.json.decode(self.path.read_bytes(), type=Record)
+            return decode_stored(self.path.read_bytes(), Record, self.path, TRUST_VERSION)
         except FileNotFoundError:
             return Record(TRUST_VERSION)
-        except (msgspec.DecodeError, ValueError):
+        except ValueError:
             raise UsageError("bad_trust", f"{self.path} is damaged. Delete it, and run hames trust.") from None
-        refuse_newer(str(self.path), record.version, TRUST_VERSION)
-        return record
 
     def _save(self) -> None:
         private_folder(self.path.parent)

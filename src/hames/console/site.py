@@ -67,7 +67,7 @@ class Site:
     def url(self, *parts: object, **query: object) -> str:
         path = "/".join(quote(clean(str(part)), safe="") for part in parts)
         given = urlencode({name: clean(str(value)) for name, value in query.items() if value not in (None, "")})
-        return f"/{self.token}/{path}" + f"?{given}" * bool(given)
+        return f"/{self.token}/{path}?{given}".removesuffix("?")
 
     def render(self, template: str, status: int = 200, /, **values: Any) -> Response:
         return HTMLResponse(self._templates.get_template(f"{template}.html").render(values), status)

@@ -88,7 +88,13 @@ def try_lock(descriptor: int) -> bool:
 
 
 @contextlib.contextmanager
-def locked(path: Path) -> Iterator[None]:
+def locked(path: Path) -> Iterator[int]:
     with open(path, "ab", opener=private_opener) as file:
         fcntl.flock(file, fcntl.LOCK_EX)
-        yield
+        yield file.fileno()
+
+
+@contextlib.contextmanager
+def alone_with(lock: Path) -> Iterator[bool]:
+    with open(lock, "ab", opener=private_opener) as file:
+        yield try_lock(file.fileno())

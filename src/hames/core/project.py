@@ -4,6 +4,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from hames.core.text import clean
+
 TASKS, MEMORY = ".agents/tasks", ".agents/memory"  # the notebook, which is no part of the tree
 
 
@@ -29,3 +31,8 @@ class Project(Struct, frozen=True):
     def key(self) -> str:
         """Names this project's folders in the state folder."""
         return hashlib.sha256(os.fsencode(self.root)).hexdigest()[:16]
+
+
+def name_in(root: Path, path: Path) -> str:
+    """For a person or a model to read: from `root` if it is inside, and else whole."""
+    return clean(str(path.relative_to(root) if path.is_relative_to(root) else path))

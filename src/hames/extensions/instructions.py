@@ -12,8 +12,7 @@ from msgspec import Struct
 from hames.config.policy_files import CLAUDE_FILE, CLAUDE_LOCAL_FILE, CLAUDE_RULES, INSTRUCTION_FILES
 from hames.core.errors import UsageError
 from hames.core.globs import matching
-from hames.core.project import Project
-from hames.core.text import clean
+from hames.core.project import Project, name_in
 
 MAX_IMPORT_DEPTH = 5
 MAX_PATTERN_CHARACTERS = 20_000  # of one rule's paths, with their braces multiplied out
@@ -107,7 +106,7 @@ class Instructions:
         if os.path.realpath(path) in self._seen:
             return
         self._seen.add(os.path.realpath(path))
-        name = clean(str(path.relative_to(self.project.root) if path.is_relative_to(self.project.root) else path))
+        name = name_in(self.project.root, path)
         try:
             text = self._read(path, name, is_users, depth)
         except (OSError, ValueError) as error:

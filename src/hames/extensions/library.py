@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hames.config.policy_files import COMMAND_FOLDERS, ROLE_FOLDERS, SKILL_FOLDERS
-from hames.core.project import Project
+from hames.core.project import Project, name_in
 from hames.core.text import clean
 from hames.core.walk import walk
 from hames.guard.secret_files import SecretFiles
@@ -78,7 +78,7 @@ class Library:
         self.skipped.append(f"{self.spell(path)} was skipped: {why}.")
 
     def spell(self, path: Path) -> str:
-        return clean(str(path.relative_to(self._project.root) if path.is_relative_to(self._project.root) else path))
+        return name_in(self._project.root, path)
 
     def _files(self, names: Sequence[str]) -> Iterator[tuple[Path, Path]]:
         for top in (base / name for base in (Path.home(), *self._project.folders) for name in names):

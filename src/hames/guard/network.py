@@ -88,6 +88,7 @@ class Network:
             with contextlib.suppress(OSError):  # closed
                 while self._slots.acquire():
                     threading.Thread(target=attend, args=[listener.accept()[0]], daemon=True).start()
+            self._slots.release()
 
         self._listeners.append(listener)
         threading.Thread(target=accept, daemon=True).start()

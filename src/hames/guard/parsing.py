@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 MAX_DEPTH = 8
 MAX_UNROLLED = 20
+MAX_COMMANDS = 5000
+MAX_VALUE_CHARACTERS = 10_000  # of a variable, since one can double another
 GIT_OPTIONS_WITH_VALUE = {"-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"}
 
 
@@ -69,15 +71,27 @@ class _Reader:
             case "variable_assignment" if node.parent and node.parent.type != "command":
                 value, name = node.child_by_field_name("value"), _text(node.named_children[0])
                 is_plain = value and node.children[1].type == "=" and name not in self._variables
-                self._variables[name] = self._word(value) if value and is_plain else UNKNOWN
+                word = self._word(value) if value and is_plain else UNKNOWN
+                self._variables[name] = word if len(word) <= MAX_VALUE_CHARACTERS else UNKNOWN
             case "file_redirect":
                 self._redirect(node)
             case "heredoc_body" if node.parent and not re.search(r"['\"\\]", _text(node.parent).partition("\n")[0]):
-                for inner in re.findall(r"(?<!\\)`([^`]*)`", _text(node)):  # the grammar misses these
-                    self.read(inner, depth + 1)
+                self._read_backticks(node, depth)
+            case "word" | "regex" | "extglob_pattern":
+                self._read_backticks(node, depth)
+            case "command_substitution" if _text(node).startswith("`") and "\\`" in _text(node):
+                raise UnparsedError  # the grammar takes the inner pair for text
             case "subshell" | "command_substitution" | "process_substitution":
                 self._folder = folder
         return None
+
+    def _read_backticks(self, node: Node, depth: int) -> None:
+        """The grammar misses those in a here-document, and in a word inside ${…}."""
+        text = re.sub(r"\\\\", "", _text(node))
+        if len(parts := re.split(r"(?<!\\)`", text)) % 2 == 0 or (len(parts) > 1 and "\\`" in text):
+            raise UnparsedError
+        for inner in parts[1::2]:
+            self.read(inner, depth + 1)
 
     def _loop(self, node: Node, depth: int) -> None:
         """The body is read once for each listed value. An inner loop's is not, or they would multiply."""
@@ -104,6 +118,8 @@ class _Reader:
         self._run([self._word(part) for part in parts], script, depth)
 
     def _run(self, words: list[str], stdin: str, depth: int) -> None:
+        if len(self.commands) > MAX_COMMANDS:
+            raise UnparsedError
         program = os.path.basename(words[0])
         if inner := unwrapped(words):
             self._add(words, only_wraps=program not in ("sudo", "doas"))

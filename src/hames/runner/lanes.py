@@ -9,11 +9,12 @@ from msgspec import Struct
 
 from hames.agent.prompt import prompt
 from hames.config.schema import Config, LaneConfig
-from hames.core.errors import HamesError, UsageError, refuse_newer
+from hames.core.errors import HamesError, UsageError
 from hames.core.files import private_folder, real_opener, write_atomically
 from hames.core.globs import matching
 from hames.core.outcome import Ending
 from hames.core.project import Project
+from hames.core.stored import decode_stored
 from hames.core.text import clean, decode, listed, suggestion
 
 LANE_VERSION = 1
@@ -58,13 +59,11 @@ class Lanes:
 
     def offer(self, name: str) -> Offer:
         try:
-            offer = msgspec.json.decode(self._path(name).read_bytes(), type=Offer)
+            return decode_stored(self._path(name).read_bytes(), Offer, self._path(name), LANE_VERSION)
         except FileNotFoundError:
             return Offer(LANE_VERSION, [])
-        except (msgspec.DecodeError, ValueError):
+        except ValueError:
             raise HamesError("bad_lane", f"{self._path(name)} is damaged. Delete it, and run the lane again.") from None
-        refuse_newer(str(self._path(name)), offer.version, LANE_VERSION)
-        return offer
 
     def save(self, name: str, directions: list[Direction], picked: str | None = None) -> None:
         private_folder(self._folder)

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from hames.config.standing import Standing
 from hames.core.asking import Approver
 from hames.core.deadline import Deadline
+from hames.core.errors import HamesError
 from hames.core.events import Listener, Notice
 from hames.core.outcome import Ending
 from hames.core.project import Project
@@ -80,8 +81,7 @@ class Opening:
     @cached_property
     def history(self) -> History:
         history = History(self.project, self._state)
-        if prune.is_due(history):
-            prune.prune(history, Snapshots(self.project, self._state), self._policy.layers.config.undo)
+        self._stack.callback(self._prune, history)
         self._stack.enter_context(history.sharing("in-use"))
         return history
 
@@ -129,6 +129,12 @@ class Opening:
                 plugins = self._policy.layers.plugins
                 self._clients[seat.name] = connect(seat, plugins, self.secrets, self._tell, self._stack)
             return self._clients[seat.name]
+
+    def _prune(self, history: History) -> None:
+        """At the end, so that no start waits for it. Its failure must not cost the outcome."""
+        with suppress(HamesError, Ending, OSError):
+            if prune.is_due(history):
+                prune.prune(history, Snapshots(self.project, self._state), self._policy.layers.config.undo)
 
     def _adopt(self, session: Session) -> Session:
         self.opened = self._stack.enter_context(closing(session))

@@ -8,8 +8,9 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from hames.core.errors import UsageError, refuse_newer
+from hames.core.errors import UsageError
 from hames.core.files import private_folder, write_atomically
+from hames.core.stored import decode_stored
 from hames.core.text import clean, one_line
 
 INBOX_VERSION = 1
@@ -42,9 +43,8 @@ def collect(log: Path) -> Iterator[Letter | Path]:
     """Each is removed only once the caller has dealt with it. A damaged one is set aside, and its path comes."""
     for path in waiting(log):
         try:
-            letter = msgspec.json.decode(path.read_bytes(), type=Letter)
-            refuse_newer(str(path), letter.version, INBOX_VERSION)
-        except (msgspec.DecodeError, ValueError, RecursionError, UsageError):
+            letter = decode_stored(path.read_bytes(), Letter, path, INBOX_VERSION)
+        except (ValueError, UsageError):
             yield path.rename(path.with_suffix(".unreadable"))
         else:
             yield letter

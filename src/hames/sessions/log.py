@@ -10,6 +10,7 @@ import msgspec
 from hames.core.errors import HamesError, refuse_newer
 from hames.core.events import Event
 from hames.core.files import private_folder, try_lock
+from hames.core.stored import Versioned
 
 LOG_VERSION = 1
 ONLOOKER_SECONDS = 0.2
@@ -20,14 +21,10 @@ class Line(msgspec.Struct, frozen=True):
     event: Event
 
 
-class _Versioned(msgspec.Struct):
-    version: int
-
-
 class _FirstLine(msgspec.Struct):
     """The part of a log that every format version keeps."""
 
-    event: _Versioned
+    event: Versioned
 
 
 class Log:

@@ -26,14 +26,16 @@ class Git:
         paths: Iterable[str] = (),
         variables: dict[str, str] | None = None,
         end: str = "\0",
+        lock: int | None = None,
     ) -> bytes:
-        """`paths` go to stdin, each followed by `end`."""
+        """`paths` go to stdin, each followed by `end`. git outlives a hames that is killed, so it holds `lock` too."""
         done = subprocess.run(
             ["git", *RUN_NOTHING, *arguments],
             cwd=folder,
             env=self._environment | (variables or {}),
             input=os.fsencode("".join(path + end for path in paths)),
             capture_output=True,
+            pass_fds=() if lock is None else [lock],
             start_new_session=True,  # Ctrl-C is ours to handle, and must not leave a half-written snapshot
         )
         if done.returncode:

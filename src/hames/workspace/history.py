@@ -104,12 +104,6 @@ def _same_tree(one: State, other: State) -> bool:
     return (one.tree, one.modes) == (other.tree, other.modes)
 
 
-@contextlib.contextmanager
-def alone_with(lock: Path) -> Iterator[bool]:
-    with open(lock, "ab", opener=private_opener) as file:
-        yield try_lock(file.fileno())
-
-
 def _load(path: Path) -> Entry:
     try:
         document = json.loads(path.read_bytes())

@@ -4,6 +4,7 @@ import os
 import stat
 from collections import deque
 from collections.abc import Collection, Mapping
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -13,8 +14,6 @@ from hames.workspace.tree import CACHE_FILES, NOTEBOOK
 
 MAX_OUTSIDE_ENTRIES = 5000
 USUAL_MODES = (stat.S_IFREG | 0o644, stat.S_IFREG | 0o755)
-
-_LITTER = tuple(pattern.lstrip("*") for pattern in CACHE_FILES)
 
 Stamp = tuple[int, int, int]  # inode, size and time, which a move keeps
 
@@ -56,7 +55,7 @@ def describe(root: Path, tree: str, modes: Mapping[str, int], parents: Collectio
         names = _names(f"{root}/{folder}") if room > 0 or folder in holders or not folder else None
         above = f"{folder}/" if folder else ""
         others = sorted(path for name in names or () if (path := above + name) not in modes)
-        others = [path for path in others if not path.endswith(_LITTER)]
+        others = [path for path in others if not _is_litter(path)]
         if names is None or len(others) > MAX_OUTSIDE_ENTRIES:
             state.unseen.append(folder)
             others = [path for path in others if path in holders]
@@ -76,6 +75,10 @@ def describe(root: Path, tree: str, modes: Mapping[str, int], parents: Collectio
                 state.unseen.append(path)
     state.unseen.sort()
     return state
+
+
+def _is_litter(path: str) -> bool:
+    return any(fnmatchcase(os.path.basename(path), pattern) for pattern in CACHE_FILES)
 
 
 def _names(folder: str) -> list[str] | None:

@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 
 from hames.config.schema import UndoConfig
-from hames.core.files import locked, remove_folder
-from hames.workspace.history import Entry, History, alone_with
+from hames.core.files import alone_with, locked, remove_folder
+from hames.workspace.history import Entry, History
 from hames.workspace.snapshots import Snapshots
 
 INTERVAL_SECONDS = 3600
@@ -46,13 +46,13 @@ def prune(history: History, snapshots: Snapshots, limits: UndoConfig) -> int | N
 
 def _sweep(snapshots: Snapshots, entries: list[Entry]) -> int:
     """git's own prune refuses a tree whose large files were never stored."""
-    needed, size = snapshots.objects_of(state.tree for entry in entries for state in entry.states), 0
-    for file in (snapshots.store / "objects").glob("??/*"):
-        if file.parent.name + file.name in needed:
-            size += file.stat().st_blocks * 512
-        else:
+    needed = snapshots.objects_of(state.tree for entry in entries for state in entry.states)
+    objects = snapshots.store / "objects"
+    for file in objects.glob("??/*"):
+        if file.parent.name + file.name not in needed:
             file.unlink()
-    return size
+    snapshots.repack(needed)
+    return sum(file.stat().st_blocks * 512 for file in objects.glob("*/*"))
 
 
 def _forget_idle_projects(state: Path, oldest: float) -> None:

@@ -18,6 +18,7 @@ from hames.core.project import TASKS, Project
 from hames.core.secrets import Secrets
 from hames.guard import environment, layout
 from hames.guard.boundary import Boundary
+from hames.guard.git_layout import GitLayout, git_layout
 from hames.guard.network import Network
 from hames.guard.probe import choose_backend
 from hames.guard.secret_files import SecretFiles
@@ -43,7 +44,7 @@ class Sandbox:
         self.network = Network(project.root)
         with ThreadPoolExecutor(2) as beside:  # the probe and git are both waits for a process
             probe = beside.submit(choose_backend, config.sandbox.backend, project.root)
-            git = beside.submit(layout.git_layout, project.root)
+            git = beside.submit(git_layout, project.root)
             secret_files = SecretFiles(project.root, config.sandbox.secrets)
             self.environment = environment.without_secrets(key_variables(config), config.sandbox.env, secrets)
             meanwhile()
@@ -144,7 +145,7 @@ class Sandbox:
         remove_folder(self.folder)
         os.close(self._lock)
 
-    def _lay_out(self, state: Path, config: Config, git: layout.GitLayout) -> None:
+    def _lay_out(self, state: Path, config: Config, git: GitLayout) -> None:
         boundary, root = self.boundary, self.project.root
         boundary.add([root, *git.folders], "read" if boundary.read_only else "write")
         boundary.add([*layout.toolchains(root), *git.readable, SUPERVISOR], "read")

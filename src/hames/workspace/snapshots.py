@@ -20,6 +20,9 @@ STORE_VERSION = 1
 MAX_FILES = 500_000
 MAX_STORED_BYTES = 10 * 2**20  # a larger file is hashed, so that its changes count, but not stored
 MAX_FILES_IN_PATCH = 200
+MOST_LOOSE_FILES = 1000
+FILES_A_PACK = 10_000  # git's time for one grows with the square of its files
+INTO_A_PACK = ("-c", "core.bigFileThreshold=1")  # a file for each object takes several times the time and room
 
 # Store bytes as they are, whatever the project's .gitattributes say.
 ATTRIBUTES = "* -text -filter -ident -working-tree-encoding !diff\n"
@@ -41,20 +44,18 @@ class Snapshots:
 
     def take(self) -> str:
         """The hash of the tree as it is now."""
-        with locked(self.store / "lock"), ThreadPoolExecutor(1) as beside:
+        with locked(self.store / "lock") as lock, ThreadPoolExecutor(1) as beside:
             (self.store / "index.lock").unlink(missing_ok=True)  # left by a kill, since we hold the real lock
             index = beside.submit(self._indexed_and_stale)
             self._follow_listed_files()
             modes, large, parents = self._survey(self._followed)
             indexed, stale = index.result()
             if gone := indexed - modes.keys():
-                self._git("update-index", "--force-remove", "-z", "--stdin", paths=gone)
+                self._git("update-index", "--force-remove", "-z", "--stdin", paths=gone, lock=lock)
             fresh = (modes.keys() - indexed) | (stale - gone)
-            for paths, options in ((fresh - large, ()), (fresh & large, ("--info-only",))):
-                if paths:
-                    flags = ("--add", "--remove", "--replace", *options, "-z", "--stdin")
-                    self._git("update-index", *flags, paths=sorted(paths))
-            tree = decode(self._git("write-tree", "--missing-ok")).strip()
+            self._add(sorted(fresh - large), lock)
+            self._add(sorted(fresh & large), lock, "--info-only")
+            tree = decode(self._git("write-tree", "--missing-ok", lock=lock)).strip()
         self._latest = tree, modes, parents
         return tree
 
@@ -99,6 +100,20 @@ class Snapshots:
         options = ("--objects", "--no-object-names", "--missing=allow-any", "--stdin")
         return set(decode(self._git("rev-list", *options, paths=wanted, end="\n")).split())
 
+    def repack(self, needed: set[str]) -> None:
+        """Drops from the packs whatever isn't needed. Under the store's lock."""
+        folder = self.store / "objects" / "pack"
+        if not (old := sorted(folder.glob("*"))):  # each index comes before its pack, which git finds by it
+            return
+        stored = set(decode(self._git("cat-file", "--batch-all-objects", "--batch-check=%(objectname)")).split())
+        if not stored <= needed:
+            options = ("--quiet", "--window=0", str(folder / "pack"))
+            name = decode(self._git("pack-objects", *options, paths=stored & needed, end="\n")).strip()
+            for file in old:
+                if name not in file.name:
+                    file.unlink()
+            self._git("prune-packed")
+
     def changed(self, before: str, after: str) -> list[str]:
         return [] if before == after else split_paths(self._git("diff-tree", "-r", "-z", "--name-only", before, after))
 
@@ -129,6 +144,12 @@ class Snapshots:
         listing = decode(self._git("rev-list", "--objects", "--missing=print", "--quiet", tree))
         missing = {line.removeprefix("?") for line in listing.splitlines()}
         return {path for path, (_, blob) in self.entries(tree).items() if blob in missing} if missing else set()
+
+    def _add(self, paths: list[str], lock: int, *options: str) -> None:
+        packing = INTO_A_PACK if len(paths) > MOST_LOOSE_FILES and not options else ()
+        command = (*packing, "update-index", "--add", "--remove", "--replace", *options, "-z", "--stdin")
+        for start in range(0, len(paths), FILES_A_PACK):
+            self._git(*command, paths=paths[start : start + FILES_A_PACK], lock=lock)
 
     def _follow_listed_files(self) -> None:
         """A file stays in the tree for the whole run, so that ignoring it can't hide a change to it."""
@@ -182,7 +203,12 @@ class Snapshots:
             marker.write_text(f"{STORE_VERSION}\n")
 
     def _git(
-        self, *arguments: str, paths: Iterable[str] = (), variables: dict[str, str] | None = None, end: str = "\0"
+        self,
+        *arguments: str,
+        paths: Iterable[str] = (),
+        variables: dict[str, str] | None = None,
+        end: str = "\0",
+        lock: int | None = None,
     ) -> bytes:
         ours = {
             "GIT_DIR": str(self.store),
@@ -191,4 +217,4 @@ class Snapshots:
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_LITERAL_PATHSPECS": "1",
         } | (variables or {})
-        return self._run_git(Path(ours["GIT_WORK_TREE"]), *arguments, paths=paths, variables=ours, end=end)
+        return self._run_git(Path(ours["GIT_WORK_TREE"]), *arguments, paths=paths, variables=ours, end=end, lock=lock)

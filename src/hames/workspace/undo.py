@@ -3,8 +3,9 @@
 import time
 
 from hames.core.errors import HamesError
+from hames.core.files import alone_with
 from hames.core.text import listed
-from hames.workspace.history import Entry, History, Undone, alone_with
+from hames.workspace.history import Entry, History, Undone
 from hames.workspace.restore import Restoration
 from hames.workspace.snapshots import Snapshots
 

@@ -119,7 +119,9 @@ def floor_is_protocol(grid: Grid) -> Evidence:
     against = [one.p_below for one in mostly] + [rate_against(one, FLOOR_COMPLETES).p_above for one in done]
     most_done, are_all = max(float(one.mean()) for one in done), len(cells) == len(grid.harnesses)
     p_held = max(one.p_above for one in mostly) if are_all and most_done <= FLOOR_COMPLETES else 1.0
-    note = f"On {tier}, the best harness completed {most_done:.0%}." + " Not every harness finished it." * (not are_all)
+    note = f"On {tier}, the best harness completed {most_done:.0%}."
+    if not are_all:
+        note += " Not every harness finished it."
     return Evidence(figure, p_held, min(1.0, min(against) * len(against)), note)
 
 
@@ -138,7 +140,9 @@ def cost_not_monotonic(grid: Grid) -> Evidence:
     trend = math.copysign(1, sum(one.estimate.value or 0 for one in steps.values()))
     (lower, upper), step = min(steps.items(), key=lambda item: trend * (item[1].estimate.value or 0))
     left_out = [tier for tier in grid.tiers if tier not in logs]
-    note = f"The step is from {lower} to {upper}." + f" It leaves out {', '.join(left_out)}." * bool(left_out)
+    note = f"The step is from {lower} to {upper}."
+    if left_out:
+        note += f" It leaves out {', '.join(left_out)}."
     p_held = min(1.0, max(min(rises), min(falls)) * len(steps))
     return Evidence(exponential(step.estimate), p_held, 1.0 if left_out else min(max(rises), max(falls)), note)
 

@@ -7,21 +7,18 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct, field
+from msgspec import field
 
 from hames.bench.mining.reasons import REASONS, PassedOver
 from hames.bench.sanity import try_controls
 from hames.bench.scenario import SCENARIO_VERSION, SCRIPT, Scenario, Script, read_scenario
 from hames.bench.trees import write_tree
-from hames.core.errors import HamesError, UsageError, refuse_newer
+from hames.core.errors import HamesError, UsageError
 from hames.core.files import remove_folder, try_lock, write_atomically
+from hames.core.stored import Versioned, decode_stored
 
 RECORD_VERSION = 1
 RECORD, DRAFTS = "mined.json", ".hames-draft"
-
-
-class Versioned(Struct):
-    version: int
 
 
 class Record(Versioned):
@@ -83,11 +80,9 @@ def open_folder(path: Path, check: str, timeout: float) -> Iterator[Folder]:
 def _read_record(path: Path) -> Record:
     if not path.exists():
         return Record(RECORD_VERSION)
-    data = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
     try:
-        refuse_newer(str(path), msgspec.json.decode(data, type=Versioned).version, RECORD_VERSION)
-        record = msgspec.json.decode(data, type=Record)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        record = decode_stored(path.read_bytes(), Record, path, RECORD_VERSION)
+    except ValueError as error:
         raise UsageError("bad_results", f"{path} is damaged: {error}. Delete it. The scenarios will stay.") from None
     record.passed_over = {commit: reason for commit, reason in record.passed_over.items() if reason in REASONS}
     return record

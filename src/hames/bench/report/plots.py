@@ -167,7 +167,7 @@ def _cost_axis(axis: Axis, report: Report) -> None:
     else:
         axis.set_major_locator(MaxNLocator(4))
     axis.set_minor_locator(NullLocator())
-    unit = "$" * views.has_dollars(report)
+    unit = "$" if views.has_dollars(report) else ""
     axis.set_major_formatter(FuncFormatter(lambda value, _: unit + _short(value)))
 
 

@@ -70,5 +70,5 @@ class Purse:
 
 
 def spending(spent: float, held: float) -> str:
-    more = f", and {dollars(held)} is held for what was cut off at an unknown cost" * (held > 0)
+    more = f", and {dollars(held)} is held for what was cut off at an unknown cost" if held > 0 else ""
     return f"It has cost {dollars(spent)}{more}."

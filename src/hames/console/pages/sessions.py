@@ -70,7 +70,7 @@ def _standing(site: Site, found: Trajectory) -> dict[str, Any]:
     """A subagent's calls are on its parent's bill, and its questions on its parent's page."""
     start, is_live = found.start, is_open(found.log)
     with closing(Ledger(site.state)) as ledger:
-        ended = "session = :id AND run IS NOT NULL" + " AND status != 'open'" * is_live
+        ended = "session = :id AND run IS NOT NULL" + (" AND status != 'open'" if is_live else "")
         totals = totals_of(ledger, ended, {"id": found.id}).final()
     children = [trajectory_of(log) for id in found.children if is_live and (log := site.projects.log_of(id))]
     return {

@@ -124,7 +124,7 @@ def _of_reply(reply: events.Reply, facts: dict[str, str]) -> Iterator[Part]:
     facts |= {"Cost": dollars(reply.cost_usd), "Model": reply.model, "Stop": reply.stop}
     if usage := reply.usage:
         facts["Tokens in"] = f"{usage.prompt:,} ({usage.cache_read:,} cached)"
-        facts["Tokens out"] = f"{usage.output:,}" + f" ({usage.reasoning:,} reasoning)" * bool(usage.reasoning)
+        facts["Tokens out"] = f"{usage.output:,}" + (f" ({usage.reasoning:,} reasoning)" if usage.reasoning else "")
     yield Part("It said", reply.text, "text")
     for call in reply.calls:
         yield from _payload(call)

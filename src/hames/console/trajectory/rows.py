@@ -108,4 +108,4 @@ def _output(text: str) -> str:
 
 def _passage(text: str) -> str:
     lines = [line for line in text[:PASSAGE].splitlines() if line.strip()]
-    return "\n".join(lines[:PASSAGE_LINES]) + " …" * (len(text) > PASSAGE or len(lines) > PASSAGE_LINES)
+    return "\n".join(lines[:PASSAGE_LINES]) + (" …" if len(text) > PASSAGE or len(lines) > PASSAGE_LINES else "")

@@ -9,9 +9,9 @@ import msgspec
 from mcp.client.oauth import StoredTokens, StoreKey
 from msgspec import Struct
 
-from hames.core.errors import refuse_newer
 from hames.core.files import locked, private_folder, write_atomically
 from hames.core.secrets import Secrets
+from hames.core.stored import Versioned, decode_stored
 
 STORE_VERSION = 1
 
@@ -19,10 +19,6 @@ STORE_VERSION = 1
 class Entry(Struct, frozen=True):
     value: str
     expires_at: float | None = None
-
-
-class Versioned(Struct):
-    version: int
 
 
 class Stored(Versioned):
@@ -58,15 +54,13 @@ class TokenStore:
         with self._locked():
             self.path.unlink(missing_ok=True)
 
-    def _locked(self) -> contextlib.AbstractContextManager[None]:
+    def _locked(self) -> contextlib.AbstractContextManager[int]:
         return locked(private_folder(self.path.parent) / "lock")
 
     def _read(self) -> dict[str, Entry]:
         try:
-            data = self.path.read_bytes()
-            refuse_newer(str(self.path), msgspec.json.decode(data, type=Versioned).version, STORE_VERSION)
-            entries = msgspec.json.decode(data, type=Stored).entries
-        except (FileNotFoundError, msgspec.DecodeError, UnicodeError):  # a new login replaces a damaged file
+            entries = decode_stored(self.path.read_bytes(), Stored, self.path, STORE_VERSION).entries
+        except (FileNotFoundError, ValueError):  # a new login replaces a damaged file
             return {}
         return {key: one for key, one in entries.items() if one.expires_at is None or time.time() < one.expires_at}
 

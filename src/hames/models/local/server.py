@@ -62,7 +62,7 @@ def embedded(seat: Seat, tell: Callable[[str], None], many_prompts: bool = False
         yield replace(seat, base_url=f"{address}/v1", api_key=key)
 
 
-def model_file(model: str, tell: Callable[[str], None]) -> Path:
+def place_of(model: str) -> Path:
     """`model` is a catalogue entry, a GGUF file, or OWNER/REPOSITORY/FILE.gguf on the hub."""
     entry, on_hub = CATALOGUE.get(model.lower()), HUB_GGUF.fullmatch(model)
     if not entry and os.path.isfile(os.path.expanduser(model)):
@@ -71,8 +71,12 @@ def model_file(model: str, tell: Callable[[str], None]) -> Path:
         hint = "" if model.endswith(".gguf") else suggestion(model, list(CATALOGUE))
         problem = f"'{model}' is not a file, a catalogue model or OWNER/REPOSITORY/FILE.gguf.{hint}"
         raise UsageError("model_not_found", f"{problem} An absolute path is written local//path/model.gguf.")
-    target = models_folder() / (f"{model.lower()}.gguf" if entry else model.replace("/", "--"))
-    if target.exists():
+    return models_folder() / (f"{model.lower()}.gguf" if entry else model.replace("/", "--"))
+
+
+def model_file(model: str, tell: Callable[[str], None]) -> Path:
+    """It is downloaded if it is not there."""
+    if (target := place_of(model)).exists():
         return target
 
     from hames.models.local import obtain
@@ -81,9 +85,9 @@ def model_file(model: str, tell: Callable[[str], None]) -> Path:
     with target.with_suffix(".lock").open("ab") as lock:
         if not try_lock(lock.fileno()):
             raise HamesError("download_busy", f"Another hames is downloading {model}. Run this again when it is done.")
-        if entry:
+        if entry := CATALOGUE.get(model.lower()):
             obtain.obtain_catalogue_model(entry, target, tell)
-        elif on_hub:
+        elif on_hub := HUB_GGUF.fullmatch(model):
             obtain.obtain_hub_gguf(on_hub["repository"], on_hub["name"], target, tell)
     return target
 

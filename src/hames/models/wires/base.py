@@ -17,6 +17,8 @@ from hames.models.request import Request
 
 OnDelta = Callable[[TextDelta], None]
 
+MAX_NESTING = 100
+
 # Providers refuse a message that is empty.
 NO_TEXT = "(no reply)"
 NO_OUTPUT = "(no output)"
@@ -68,14 +70,16 @@ def portable_name(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or "unnamed"
 
 
-def cleaned(value: Any) -> Any:
+def cleaned(value: Any, depth: int = 0) -> Any:
     """Rejoin surrogate pairs that were split between events, and replace the halves that remain."""
+    if depth > MAX_NESTING:
+        raise ValueError(f"it is nested over {MAX_NESTING} deep")
     if isinstance(value, str):
         return value if value.isascii() else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if isinstance(value, list):
-        return [cleaned(item) for item in value]
+        return [cleaned(item, depth + 1) for item in value]
     if isinstance(value, dict):
-        return {clean(key): cleaned(item) for key, item in value.items()}
+        return {clean(key): cleaned(item, depth + 1) for key, item in value.items()}
     return value
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import astuple
 from hames.core.outcome import Fault, Outcome, State
 from hames.core.project import Project
 from hames.core.text import clean
-from hames.guard.layout import worktrees
+from hames.guard.git_layout import worktrees
 from hames.ledger.store import Ledger
 
 COLUMNS = (

@@ -9,11 +9,12 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from hames.core.errors import HamesError, refuse_newer
+from hames.core.errors import HamesError
 from hames.core.files import locked, private_folder, write_atomically
 from hames.core.project import Project
+from hames.core.stored import decode_stored
 from hames.core.text import clean
-from hames.guard.layout import git_folders
+from hames.guard.git_layout import git_folders
 from hames.notebook.memory.folder import Folder, is_note
 
 USES_VERSION = 1
@@ -46,11 +47,8 @@ class Retrievals:
 
     def uses(self) -> dict[str, Use]:
         """A lost record only starts the count again."""
-        with contextlib.suppress(OSError, ValueError, RecursionError):
-            found = msgspec.json.decode(self._path.read_bytes())
-            if isinstance(found, dict) and isinstance(version := found.get("version"), int):
-                refuse_newer(str(self._path), version, USES_VERSION)
-            return msgspec.convert(found, Uses).notes
+        with contextlib.suppress(OSError, ValueError):
+            return decode_stored(self._path.read_bytes(), Uses, self._path, USES_VERSION).notes
         return {}
 
     def record_named_in(self, command: str) -> None:

@@ -8,6 +8,8 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from hames.core.stored import Versioned
+
 ENTRY_VERSION: Final = 1
 MAX_ENTRY_BYTES = 2**20
 HUMAN, REVIEWER = "human", "reviewer"
@@ -73,10 +75,6 @@ class Entry(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True
     def texts(self) -> list[str]:
         """All that its author wrote."""
         return [self.title, self.text, self.next, *self.decisions, *self.blockers, *self.findings, *self.checks]
-
-
-class Versioned(Struct):
-    version: int
 
 
 DECODER = msgspec.json.Decoder(Entry)

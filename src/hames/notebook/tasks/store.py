@@ -13,7 +13,7 @@ from hames.core.errors import HamesError
 from hames.core.files import real_folder, write_atomically
 from hames.core.project import TASKS, Project
 from hames.core.text import clean, one_line
-from hames.guard.layout import git_folders, worktrees
+from hames.guard.git_layout import git_folders, worktrees
 from hames.notebook.tasks.entry import MAX_ENTRY_BYTES, Entry, from_bytes, text_of, to_bytes
 from hames.notebook.tasks.task import Task
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hames.config.standing import Standing
 from hames.core.project import Project
-from hames.guard.layout import worktrees
+from hames.guard.git_layout import worktrees
 from hames.notebook.tasks.task import Task
 
 

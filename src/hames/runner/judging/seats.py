@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from hames.config.paths import models_folder
 from hames.config.presets import PRESETS
 from hames.config.schema import Config
 from hames.config.seats import default_seat, resolve_seat
@@ -49,16 +48,9 @@ def judging_seat(config: Config, name: str, needs_key: bool = True) -> Seat:
 
 
 def require_downloaded(model: str) -> None:
-    from hames.models.local.catalogue import CATALOGUE
-    from hames.models.local.server import HUB_GGUF
+    from hames.models.local.server import place_of
 
-    if model.lower() in CATALOGUE:
-        name = f"{model.lower()}.gguf"
-    elif HUB_GGUF.fullmatch(model) and not os.path.isfile(model):
-        name = model.replace("/", "--")
-    else:
-        return
-    if not (models_folder() / name).exists():
+    if not place_of(model).exists():
         raise HamesError("model_not_found", f"{model} is not downloaded. The first `hames judge` does that.")
 
 

@@ -1,7 +1,6 @@
 """The jobs on disk. Each has a folder: job.json, progress.json, its lock and its reports."""
 
 import re
-from codecs import BOM_UTF8
 from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,8 +9,9 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from hames.core.errors import HamesError, UsageError, refuse_newer
+from hames.core.errors import HamesError, UsageError
 from hames.core.files import locked, private_folder, remove_folder, write_atomically
+from hames.core.stored import decode_stored
 from hames.core.text import suggestion
 from hames.upkeep.schedules import lock
 from hames.upkeep.schedules.job import NAME, VERSION, Job, Progress, job_name
@@ -19,10 +19,6 @@ from hames.upkeep.schedules.job import NAME, VERSION, Job, Progress, job_name
 KEPT_REPORTS = 50
 DAMAGE = (msgspec.DecodeError, ValueError, RecursionError)
 Stored = TypeVar("Stored", Job, Progress)
-
-
-class Versioned(msgspec.Struct):
-    version: int
 
 
 class Store:
@@ -110,6 +106,4 @@ class Store:
 
 
 def _read(path: Path, kind: type[Stored]) -> Stored:
-    data = path.read_bytes().removeprefix(BOM_UTF8)
-    refuse_newer(str(path), msgspec.json.decode(data, type=Versioned).version, VERSION)
-    return msgspec.json.decode(data, type=kind)
+    return decode_stored(path.read_bytes(), kind, path, VERSION)

@@ -9,8 +9,9 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from hames.core.errors import HamesError, refuse_newer
+from hames.core.errors import HamesError
 from hames.core.files import private_folder, private_opener
+from hames.core.stored import decode_stored
 
 AUDIT_VERSION = 1
 
@@ -29,10 +30,6 @@ class Entry(Struct, frozen=True, kw_only=True):
     model: str | None = None  # the seat's, as the ledger names it
     was_tuned: Value = None  # what the tuner's file held before, which a revert puts back
     backup: str | None = None
-
-
-class Versioned(Struct):
-    version: int
 
 
 def split_key(key: str) -> Key:
@@ -69,9 +66,8 @@ class Audit:
 
     def _parsed(self, line: bytes, number: int) -> Entry:
         try:
-            refuse_newer(str(self.path), msgspec.json.decode(line, type=Versioned).version, AUDIT_VERSION)
-            return msgspec.json.decode(line, type=Entry)
-        except (msgspec.DecodeError, ValueError, RecursionError) as error:
+            return decode_stored(line, Entry, self.path, AUDIT_VERSION)
+        except ValueError as error:
             problem = f"Line {number} of {self.path} is damaged: {error}."
             raise HamesError("bad_audit", f"{problem} Mend that line, or remove it.") from None
 
