@@ -5,7 +5,7 @@ import pytest
 
 from hames.bench.extras import require_extra
 from hames.bench.location import default_folder, find_results
-from hames.cli.bench_report import report
+from hames.cli.bench.reporting import report
 from hames.core.errors import UsageError
 from tests.bench.simulated import World, simulate, write
 

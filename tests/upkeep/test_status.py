@@ -15,7 +15,7 @@ import pytest
 from msgspec.structs import replace
 from rich.cells import cell_len
 
-from hames.cli.status_layout import lines
+from hames.cli.status.layout import lines
 from hames.core.asking import Answer
 from hames.sessions.log import Log
 from hames.upkeep.status.observing import observe

@@ -12,6 +12,7 @@ import click
 from click.core import ParameterSource
 from msgspec.structs import asdict, replace
 
+from hames.cli.groups import Group
 from hames.cli.output import json_option, print_json, write_line
 from hames.config.paths import state_folder
 from hames.core.dates import parse_span
@@ -32,7 +33,7 @@ LONGEST_NOTE = 500
 MOST_LISTED = 1_000_000
 
 
-@click.group(invoke_without_command=True)
+@click.group(cls=Group, invoke_without_command=True)
 @click.option("--all", "everywhere", is_flag=True, help="Of every project.")
 @click.option("--since", metavar="DATE", help="From this day or time, such as 2026-09-02, yesterday or 7d.")
 @click.option(

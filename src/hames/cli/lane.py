@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from hames.cli.groups import Group
 from hames.cli.output import json_option, print_json, write_line
 from hames.cli.run import piped_input, trust_option, work, working_options
 from hames.config.paths import state_folder
@@ -16,7 +17,7 @@ from hames.runner.options import Options
 from hames.runner.policy import Policy
 
 
-@click.group(no_args_is_help=False)
+@click.group(cls=Group)
 def lane() -> None:
     """Run a lane, and pick among the directions that it leaves.
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from hames.cli.groups import Group
 from hames.cli.output import json_option, print_json, write_line
 from hames.config.paths import state_folder
 from hames.core.deadline import Deadline
@@ -24,7 +25,7 @@ LOGIN_SECONDS = 300
 trust_option = click.option("--trust-project", is_flag=True, help="Trust the project's config for this command.")
 
 
-@click.group(no_args_is_help=False)
+@click.group(cls=Group)
 def mcp() -> None:
     """Check MCP servers, and log in to them.
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from hames.cli.groups import Group
 from hames.cli.output import json_option, print_json, write_line
 from hames.config.paths import state_folder
 from hames.core.errors import UsageError
@@ -17,7 +18,7 @@ MOST_SHOWN = 5
 SHOWN_CHARACTERS = 4000
 
 
-@click.group(no_args_is_help=False)
+@click.group(cls=Group)
 def memory() -> None:
     """Keep what later sessions must know, as notes in .agents/memory.
 

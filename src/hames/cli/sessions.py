@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 import msgspec
 
+from hames.cli.groups import Group
 from hames.cli.output import json_option, print_json, write_line
 from hames.cli.run import piped_input
 from hames.config.paths import state_folder
@@ -19,7 +20,7 @@ from hames.sessions.session import folder_of
 SHOWN_CHARACTERS = {"result": 600, "call": 300}
 
 
-@click.group(no_args_is_help=False)
+@click.group(cls=Group)
 def sessions() -> None:
     """List sessions, read or export one, or send it a message.
 

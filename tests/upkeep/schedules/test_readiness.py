@@ -2,7 +2,7 @@
 
 import pytest
 
-from hames.cli.status_layout import lines
+from hames.cli.status.layout import lines
 from hames.upkeep.schedules.advice import for_a_job
 from hames.upkeep.status.observing import observe
 from tests.upkeep.footprint import untouched

@@ -1,10 +1,12 @@
+"""`hames config show`."""
+
+import json
 import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
-from hames.cli.config_editing import pin, set_, shown, starter, unpin, unset, use
 from hames.cli.output import json_option, print_json, write_line
 from hames.config.layers import WHOLE_ENTRIES, Key
 from hames.config.masking import masked
@@ -15,18 +17,7 @@ from hames.core.text import clean
 from hames.runner.policy import Policy
 
 
-@click.group(no_args_is_help=False)
-def config() -> None:
-    """Look at the config, or change it.
-
-    \b
-      hames config starter
-      hames config set budget.day_usd 5
-      hames config show
-    """
-
-
-@config.command()
+@click.command()
 @click.option("--trust-project", is_flag=True, help="Show it as it would be with the project's config trusted.")
 @json_option
 def show(trust_project: bool, as_json: bool) -> int:
@@ -58,8 +49,8 @@ def show(trust_project: bool, as_json: bool) -> int:
     return 0
 
 
-for command in (starter, use, set_, unset, pin, unpin):
-    config.add_command(command)
+def shown(value: Any) -> str:
+    return "unset" if value is None else json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _settings(key: Key, value: Any) -> list[tuple[Key, Any]]:

@@ -1,4 +1,4 @@
-"""`hames schedule`. The scheduler calls run-due each minute, so whatever that doesn't need is imported late."""
+"""Those commands of `hames schedule` that deal with jobs which exist."""
 
 import signal
 import sys
@@ -15,37 +15,10 @@ from hames.core.text import printable
 from hames.upkeep.schedules import firing
 from hames.upkeep.schedules.store import Store
 
-ADDING = ("add", "upkeep")
 FOLLOW_SECONDS = 0.1
 
 
-class Group(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*ADDING, *self.commands]
-
-    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        if name not in ADDING:
-            return super().get_command(ctx, name)
-        from hames.cli import schedule_adding
-
-        command: click.Command = getattr(schedule_adding, name)
-        return command
-
-
-@click.group(cls=Group, no_args_is_help=False)
-def schedule() -> None:
-    """Have the system's scheduler run briefs and upkeep for you.
-
-    \b
-      hames schedule upkeep
-      hames schedule add nightly "fix the failing tests" --cron "30 2 * * *" --check "pytest -q" --max-usd 0.50
-      hames schedule run nightly
-      hames schedule list
-    """
-    refuse_in_run("Schedules")
-
-
-@schedule.command("list")
+@click.command("list")
 @json_option
 def list_jobs(as_json: bool) -> int:
     """Show each job: how it last ended, its report, and when it is next due.
@@ -54,7 +27,7 @@ def list_jobs(as_json: bool) -> int:
       hames schedule list
     """
     sys.dont_write_bytecode = True  # a plugin may be installed in a job's project
-    from hames.cli.schedule_view import show_overview
+    from hames.cli.schedule.view import show_overview
     from hames.upkeep.schedules.overview import overview
 
     found = overview(state_folder(), now())
@@ -62,31 +35,30 @@ def list_jobs(as_json: bool) -> int:
     return 0
 
 
-def job_command(action: Callable[[str, bool], int]) -> click.Command:
-    """A command that is given the name of a job that exists."""
-    named = click.argument("name", callback=lambda _, __, typed: Store(state_folder()).find(typed))
-    return schedule.command()(named(json_option(action)))
-
-
-@job_command
+@click.command()
+@click.argument("name")
+@json_option
 def remove(name: str, as_json: bool) -> int:
     """Remove a job and its reports. The scheduler's entry goes with the last one.
 
     \b
       hames schedule remove nightly
     """
-    from hames.cli.schedule_view import show_removal
+    from hames.cli.schedule.view import show_removal
     from hames.upkeep.schedules import editing
     from hames.upkeep.schedules.overview import job_status
 
     store = Store(state_folder())
+    name = store.find(name)
     job = job_status(store, name, now())
     removal = editing.remove(store, name, job.worktrees)
     print_json(removal) if as_json else show_removal(removal, job.running)
     return 0
 
 
-@job_command
+@click.command()
+@click.argument("name")
+@json_option
 def run(name: str, as_json: bool) -> int:
     """Try a job now, with the variables that it gets when it is due. It exits 1 unless the job ends well.
 
@@ -96,6 +68,7 @@ def run(name: str, as_json: bool) -> int:
     from hames.upkeep.schedules.overview import job_status
 
     store = Store(state_folder())
+    name = store.find(name)
     worker, report = firing.start_now(store, name, now())
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
@@ -114,7 +87,7 @@ def run(name: str, as_json: bool) -> int:
     return int(not last.went_well)
 
 
-@schedule.command()
+@click.command()
 @json_option
 def install(as_json: bool) -> int:
     """Put the scheduler's entry back, as after moving hames or losing your crontab. Adding a job does so too.
@@ -122,7 +95,7 @@ def install(as_json: bool) -> int:
     \b
       hames schedule install
     """
-    from hames.cli.schedule_view import scheduler_line
+    from hames.cli.schedule.view import scheduler_line
     from hames.upkeep.schedules.schedulers.entry import Entry
 
     store = Store(state_folder())
@@ -136,7 +109,7 @@ def install(as_json: bool) -> int:
     return 0
 
 
-@schedule.command("run-due")
+@click.command("run-due")
 @json_option
 def run_due(as_json: bool) -> int:
     """Start the jobs that are due, and return. The system's scheduler calls this each minute.

@@ -11,7 +11,7 @@ from hames.cli.errand import on_behalf
 from hames.cli.output import json_option, print_json, write_line
 from hames.cli.run import grant_options, piped_input, sandbox_option, trust_option
 from hames.cli.screen import Screen
-from hames.cli.task import summary
+from hames.cli.task.summary import summary
 from hames.core.text import one_line
 from hames.notebook.tasks.moves import Refused
 from hames.notebook.tasks.task import Task

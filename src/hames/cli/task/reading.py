@@ -1,4 +1,4 @@
-"""`hames task`, and those of its commands that only read."""
+"""Those commands of `hames task` that only read."""
 
 import sys
 from collections import Counter
@@ -9,6 +9,7 @@ from typing import get_args
 import click
 from msgspec.structs import asdict
 
+from hames.cli.task.summary import summary
 from hames.cli.errand import on_behalf
 from hames.cli.output import json_option, print_json, write_line
 from hames.config.paths import state_folder
@@ -19,44 +20,11 @@ from hames.notebook.tasks.entry import Status
 from hames.notebook.tasks.store import Notebook
 from hames.notebook.tasks.task import Task, status_of
 
-WRITING = ("new", "handoff", "accept", "reject")
-READING = ("show", "list", "log", "search", "stats")
 MOST_MATCHES_SHOWN = 3
-ENDINGS = ("close", "done", "finish", "complete", "drop", "abandon", "cancel", "delete", "remove", "rm")
-HOW_IT_ENDS = f" A task ends with `handoff --done` and then `accept`. To drop one, delete its folder in {TASKS}."
 
 
-class TaskGroup(click.Group):
-    """Writing needs the sandbox, which takes longer to import than reading may take."""
 
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*WRITING, *READING]
-
-    def get_command(self, ctx: click.Context, name: str) -> click.Command:
-        if name in READING:
-            return self.commands[name]
-        if name not in WRITING:
-            hint = HOW_IT_ENDS if name in ENDINGS else suggestion(name, self.list_commands(ctx))
-            raise UsageError("bad_usage", f"There is no command 'task {one_line(name, 40)}'.{hint}")
-        from hames.cli import task_writing
-
-        command: click.Command = getattr(task_writing, name)
-        return command
-
-
-@click.group(cls=TaskGroup, no_args_is_help=False)
-def task() -> None:
-    """Keep tasks in the project, and hand them from agent to agent.
-
-    \b
-      hames task new "Fix the login" --check "pytest -q"
-      hames task show k3m9
-      hames task handoff k3m9 --expect 0 --agent claude --summary "Mended the cookie's path." --done
-      hames task accept k3m9 --agent human
-    """
-
-
-@task.command()
+@click.command()
 @click.argument("id")
 @click.option("--max-tokens", metavar="N", type=click.IntRange(300), default=2000, help="[default: 2000]")
 @json_option
@@ -85,7 +53,7 @@ def show(id: str, max_tokens: int, as_json: bool) -> int:
     return 0
 
 
-@task.command("list")
+@click.command("list")
 @click.option("--status", "statuses", multiple=True, type=click.Choice(get_args(Status), case_sensitive=False))
 @json_option
 def list_tasks(statuses: tuple[str, ...], as_json: bool) -> int:
@@ -100,7 +68,7 @@ def list_tasks(statuses: tuple[str, ...], as_json: bool) -> int:
     return _warn(tasks)
 
 
-@task.command()
+@click.command()
 @click.argument("id")
 @json_option
 def log(id: str, as_json: bool) -> int:
@@ -118,7 +86,7 @@ def log(id: str, as_json: bool) -> int:
     return _warn([found])
 
 
-@task.command()
+@click.command()
 @click.argument("words", nargs=-1, required=True)
 @json_option
 def search(words: tuple[str, ...], as_json: bool) -> int:
@@ -138,7 +106,7 @@ def search(words: tuple[str, ...], as_json: bool) -> int:
     return _warn(tasks)
 
 
-@task.command()
+@click.command()
 @click.option("--all", "everywhere", is_flag=True, help="Of every project in which you have written to a task.")
 @json_option
 def stats(everywhere: bool, as_json: bool) -> int:
@@ -162,19 +130,6 @@ def stats(everywhere: bool, as_json: bool) -> int:
         sys.stdout, ", ".join([count(statuses.total(), "task"), *(f"{n} {name}" for name, n in statuses.items())])
     )
     return _warn(tasks)
-
-
-def summary(found: Task) -> dict[str, object]:
-    last, heads = found.entries[-1] if found.entries else None, found.heads
-    return {
-        "id": found.id,
-        "revision": found.revision,
-        "status": status_of(heads),
-        "title": found.title,
-        "agent": last and last.agent,
-        "updated": last and last.time,
-        "diverged": len(heads) > 1,
-    }
 
 
 def _notebook() -> Notebook:

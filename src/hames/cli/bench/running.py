@@ -1,3 +1,5 @@
+"""`hames bench run` and `hames bench regrade`."""
+
 import math
 import os
 import shlex

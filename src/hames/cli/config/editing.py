@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from hames.cli.config.showing import shown
 from hames.cli.output import json_option, print_json, write_line
 from hames.config import changes
 from hames.config.profiles import list_profiles
@@ -139,10 +140,6 @@ def _require(words: tuple[str, ...], least: int, most: int, form: str) -> None:
 
 def _in_force(change: changes.Change) -> str:
     return f"{change.key} = {shown(change.value)}{' (pinned)' * change.pinned}"
-
-
-def shown(value: Any) -> str:
-    return "unset" if value is None else json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _report(change: changes.Change, line: str, as_json: bool) -> int:

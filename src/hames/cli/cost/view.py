@@ -2,26 +2,65 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from pathlib import Path
 
+from hames.cli.cost.query import span_in_words
+from hames.ledger.importers import AGENTS
 from hames.cli.output import write_line
 from hames.cli.tables import write_table
 from hames.core.text import count
 from hames.ledger.amounts import at_least, dollars, percent, row_cost, row_prompt, tokens
 from hames.ledger.budget import Allowance
-from hames.ledger.report import UNKNOWN, Report, Row
+from hames.ledger.report import UNKNOWN, Query, Report, Row
 
 RECENT_DAYS = 14
 WEEK = timedelta(7)
 MINOR_COLUMNS = ("reasoning", "compactions", "out", "cached", "in", "failures", "turns", "requests")
+ABOUT_IMPORTS = (
+    "Other agents are priced at API rates: on a subscription, that is not your bill.",
+    "Some leave side calls out of their logs, and delete the logs after 30 days.",
+    "What hames has seen, it keeps, so run this more often than that.",
+)
 
 
-def show_overview(by_agent: Report, by_day: Report, compared: str | None, today: date | None) -> None:
-    show_table(by_agent, ("agent",), compared)
+def show_report(
+    found: Report,
+    by_agent: Report | None,
+    query: Query,
+    budgets: dict[str, Allowance],
+    compared: str | None,
+    now: datetime,
+) -> None:
+    """With `by_agent` it is the overview, and `found` is by day."""
+    if not found.rows:
+        write_line(sys.stdout, _why_empty(query))
+    elif by_agent:
+        today = now.astimezone(query.zone).date()
+        covers_two_weeks = query.since <= (now - 2 * WEEK).timestamp() and query.until >= now.timestamp()
+        _show_overview(by_agent, found, compared, today if covers_two_weeks else None)
+    else:
+        _show_table(found, query.by, compared)
+    lines = list(_summary(found.total, budgets, compared))
+    if by_agent and any(row["agent"] in AGENTS for row in by_agent.rows):
+        lines += ABOUT_IMPORTS
+    if lines:
+        write_line(sys.stdout, "\n".join(["", *lines]))
+
+
+def _why_empty(query: Query) -> str:
+    if span := span_in_words(query.since, query.until, query.zone):
+        return f"No request matches, {span}."
+    if query.where:
+        return "No request matches."
+    return f"No spend yet, by hames or in what has been imported from the logs of {', '.join(AGENTS)}."
+
+
+def _show_overview(by_agent: Report, by_day: Report, compared: str | None, today: date | None) -> None:
+    _show_table(by_agent, ("agent",), compared)
     write_line(sys.stdout)
     recent = Report(by_day.rows[-RECENT_DAYS:], by_day.total, [])
-    show_table(recent, ("day",), compared, with_total=False)
+    _show_table(recent, ("day",), compared, with_total=False)
     if earlier := len(by_day.rows) - len(recent.rows):
         hint = f"and {count(earlier, 'earlier day')}, from {by_day.rows[0]['day']}: see --by day, week or month"
         write_line(sys.stdout, hint, dim=True)
@@ -29,7 +68,7 @@ def show_overview(by_agent: Report, by_day: Report, compared: str | None, today:
         write_line(sys.stdout, f"\n{trend}")
 
 
-def show_table(report: Report, by: tuple[str, ...], compared: str | None, with_total: bool = True) -> None:
+def _show_table(report: Report, by: tuple[str, ...], compared: str | None, with_total: bool = True) -> None:
     columns = _columns(report, compared)
     lines = [[*by, *columns]]
     lines += [
@@ -42,7 +81,7 @@ def show_table(report: Report, by: tuple[str, ...], compared: str | None, with_t
     write_table(lines, len(by), MINOR_COLUMNS, shares, with_total)
 
 
-def summary(total: Row, budgets: dict[str, Allowance], compared: str | None) -> Iterator[str]:
+def _summary(total: Row, budgets: dict[str, Allowance], compared: str | None) -> Iterator[str]:
     if total["verified_successes"]:
         each = total["usd_per_verified_success"]
         cost = "at an unknown cost" if each is None else f"at {dollars(each)} each, with all that hames's runs cost"

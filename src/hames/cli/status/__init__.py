@@ -25,7 +25,7 @@ def status(everything: bool, explain: bool, seat: str | None, as_json: bool) -> 
       hames status --explain --seat workhorse
     """
     sys.dont_write_bytecode = True  # a plugin, or hames itself, may be installed in the project
-    from hames.cli.status_layout import lines
+    from hames.cli.status.layout import lines
     from hames.runner.wording import dollars
     from hames.upkeep.status.observing import observe
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from hames.cli.cost_query import comparison, make_query, span_in_words
+from hames.cli.cost.query import comparison, make_query, span_in_words
 from hames.cli.output import json_option, print_json, write_line
 from hames.cli.progress import Progress
 from hames.config.layers import Layers
@@ -102,7 +102,9 @@ def cost(
         names = list(found.rows[0] if found.rows else (*query.by, *found.total))
         write_csv([names, *(list(row.values()) for row in found.rows)])
     else:
-        _show(found, by_agent, query, budgets, compare, now)
+        from hames.cli.cost.view import show_report
+
+        show_report(found, by_agent, query, budgets, compare, now)
     for warning in found.warnings:
         write_line(sys.stderr, one_line(warning, 500), fg="yellow")
     return 0
@@ -113,35 +115,6 @@ def _configs(project: Project, state: Path) -> tuple[Config, Config]:
     layers = Layers(project, Baseline(state, project).is_trusted)
     has_own = any(path not in layers.user_files for paths in layers.sources.values() for path in paths)
     return layers.config, Layers(project, lambda path, text: False).config if has_own else layers.config
-
-
-def _show(
-    found: Report,
-    by_agent: Report | None,
-    query: Query,
-    budgets: dict[str, Allowance],
-    compared: str | None,
-    now: datetime,
-) -> None:
-    from hames.cli import cost_view
-
-    if not found.rows:
-        span = span_in_words(query.since, query.until, query.zone)
-        nowhere = f"No spend yet, by hames or in what has been imported from the logs of {', '.join(AGENTS)}."
-        write_line(sys.stdout, f"No request matches{f', {span}' * bool(span)}." if span or query.where else nowhere)
-    elif by_agent:
-        today = now.astimezone(query.zone).date()
-        covers_two_weeks = query.since <= now.timestamp() - 14 * 86400 and query.until >= now.timestamp()
-        cost_view.show_overview(by_agent, found, compared, today if covers_two_weeks else None)
-    else:
-        cost_view.show_table(found, query.by, compared)
-    lines = list(cost_view.summary(found.total, budgets, compared))
-    if by_agent and any(row["agent"] in AGENTS for row in by_agent.rows):
-        lines += ["Other agents are priced at API rates: on a subscription, that is not your bill."]
-        lines += ["Some leave side calls out of their logs, and delete the logs after 30 days."]
-        lines += ["What hames has seen, it keeps, so run this more often than that."]
-    if lines:
-        write_line(sys.stdout, "\n".join(["", *lines]))
 
 
 def _imported(done: int, total: int) -> str:

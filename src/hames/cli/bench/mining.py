@@ -1,3 +1,5 @@
+"""`hames bench mine`."""
+
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING

@@ -9,8 +9,8 @@ import click
 
 from hames.cli.output import json_option, print_json, write_line
 from hames.cli.run import piped_input, run
-from hames.cli.schedule import now
-from hames.cli.schedule_view import scheduler_line, show_job
+from hames.cli.schedule.jobs import now
+from hames.cli.schedule.view import scheduler_line, show_job
 from hames.config.paths import state_folder
 from hames.core.errors import UsageError
 from hames.core.project import Project, is_repository

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from hames.cli import judge_view
+from hames.cli.judge import view
 from hames.cli.output import is_terminal, print_json
 from hames.cli.progress import Progress
 from hames.config.paths import state_folder
@@ -48,7 +48,7 @@ class Asking:
         is_small = path is not None and is_file and path.stat().st_size <= COUNTED_BYTES
         of_all = f" of {sum(1 for _ in read_items(self._source)):,}" if is_small else ""
         items = read_items(self._source) if is_file else with_pauses(read_items(self._source))
-        put = judge_view.CsvWriter(self._asked).put if flags["as_csv"] else print_json
+        put = view.CsvWriter(self._asked).put if flags["as_csv"] else print_json
         done, failed, started, shares_screen = 0, 0, time.monotonic(), is_terminal(sys.stdout)
         with self._court() as court:
             judging = Judging(court, self._asked, self._seats()[0], flags["cascade"], flags["unsure"])
@@ -79,7 +79,7 @@ class Asking:
         questions = {name: one for name, one in self._asked.questions.items() if self._question in ("", name)}
         rows = islice(read_items(self._source), flags["sample"])
         found = estimate(config, names, questions, rows, flags["rotations"])
-        print_json(found) if flags["as_json"] else judge_view.show_estimate(found)
+        print_json(found) if flags["as_json"] else view.show_estimate(found)
         return 0
 
     def measure(self) -> int:
@@ -92,7 +92,7 @@ class Asking:
         rows = labelled(read_items(self._source), question, self._progress.tell)
         with self._court() as court:
             quality = try_seats(court, self._seats(), name, question, rows, flags["sample"], flags["target"], show)
-        print_json(quality) if flags["as_json"] else judge_view.show_quality(quality)
+        print_json(quality) if flags["as_json"] else view.show_quality(quality)
         return int(quality.target is not None and quality.cheapest is None)
 
     def train(self) -> int:
@@ -101,7 +101,7 @@ class Asking:
         flags, question = self._flags, self._asked.questions[self._question]
         rows = labelled(read_items(self._source), question, self._progress.tell)
         trained = train(question, rows, flags["train"], flags["hold_out"], self._progress.tell)
-        print_json(trained) if flags["as_json"] else judge_view.show_trained(trained)
+        print_json(trained) if flags["as_json"] else view.show_trained(trained)
         return 0
 
     @contextmanager

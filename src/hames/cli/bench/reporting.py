@@ -1,3 +1,5 @@
+"""`hames bench report`."""
+
 from pathlib import Path
 
 import click
@@ -29,7 +31,7 @@ def report(study: str, as_json: bool) -> int:
     from hames.bench.analysis.analyse import analyse
     from hames.bench.regrading import outdated_graders
     from hames.bench.report import write_report
-    from hames.cli.bench_summary import show_summary
+    from hames.cli.bench.view import show_summary
 
     found = analyse(results)
     if Path(study).suffix == ".toml" and (outdated := outdated_graders(Path(study), results)):

@@ -53,7 +53,7 @@ def judge(context: click.Context, /, **flags: Any) -> int:
       hames judge triage.toml labelled.csv --truth severity --train triage.npz
       hames judge triage.toml labelled.csv --truth severity --seat triage.npz --seat local --target 0.9
     """
-    from hames.cli.judge_modes import Asking
+    from hames.cli.judge.modes import Asking
 
     mode = next((name for name in OPTIONS_BY_MODE if flags.get(name[2:]) not in (None, False)), "plain judging")
     _require_sense(context, mode)

@@ -1,29 +1,16 @@
+"""`hames bench list` and `hames bench sanity`."""
+
 import sys
 from pathlib import Path
 
 import click
 
-from hames.cli.bench_mine import mine
-from hames.cli.bench_report import report
-from hames.cli.bench_run import regrade, run
 from hames.cli.output import json_option, print_json, write_line
 
 scenario_names = click.argument("names", metavar="[SCENARIO]...", nargs=-1)
 
 
-@click.group(no_args_is_help=False)
-def bench() -> None:
-    """Measure whether a better model or a better harness deserves the next dollar.
-
-    \b
-      hames bench sanity
-      hames bench run plan.toml --estimate
-      hames bench run plan.toml --max-usd 20
-      hames bench report plan.toml
-    """
-
-
-@bench.command("list")
+@click.command("list")
 @scenario_names
 @json_option
 def list_scenarios(names: tuple[str, ...], as_json: bool) -> int:
@@ -46,7 +33,7 @@ def list_scenarios(names: tuple[str, ...], as_json: bool) -> int:
     return 0
 
 
-@bench.command()
+@click.command()
 @scenario_names
 @json_option
 def sanity(names: tuple[str, ...], as_json: bool) -> int:
@@ -83,5 +70,3 @@ def sanity(names: tuple[str, ...], as_json: bool) -> int:
     return int(not found.ok)
 
 
-for command in (run, report, regrade, mine):
-    bench.add_command(command)

@@ -1,0 +1,18 @@
+import click
+
+from hames.cli.config.editing import pin, set_, starter, unpin, unset, use
+from hames.cli.config.showing import show
+from hames.cli.groups import Group
+
+
+@click.group(cls=Group, commands=[show, starter, use, set_, unset, pin, unpin])
+def config() -> None:
+    """Look at the config, or change it.
+
+    \b
+      hames config starter
+      hames config set budget.day_usd 5
+      hames config show
+    """
+
+
