@@ -295,7 +295,7 @@ def test_text_in_csv_is_no_formula(pit, log, name):
         (["--compare", "openai/never-heard-of-it"], "has no known price"),
         (["--where", "day=2026-09-02"], "with --since and --until"),
         (["--reprice", "--where", "agent=pi"], "covers a whole span"),
-        (["--csv"], "Choose one of"),
+        (["--csv"], "not both"),
     ],
 )
 def test_bad_usage_is_refused_before_any_import(pit, arguments, said):

@@ -121,7 +121,7 @@ def test_escape_codes_do_not_reach_the_screen(pit, server):
     pit.write("AGENTS.md", f"rules {codes}\n")
     server.script(call("write", path=f"a{codes}", content=codes), bash(f"git clean '{codes}'"), say(codes), *[DONE] * 3)
     done = pit.hames("run", "go", "--check", "cat a*; false")
-    screen = done.stdout + done.stderr + pit.hames("undo", "--preview").stdout + pit.hames("trust", "--yes").stdout
+    screen = done.stdout + done.stderr + pit.hames("undo", "--dry-run").stdout + pit.hames("trust", "--yes").stdout
     assert "stalled" in screen or "blocked" in screen
     assert not {"\x1b", "\x07", "\x9b"} & set(screen)
 

@@ -176,7 +176,7 @@ def test_a_long_list_is_cut_and_text_stays_text(pit):
         "Running   nothing",
         "Budget    none is set for the day or the month",
     ]
-    assert screen(pit, "--all").count("--resume") == 5
+    assert screen(pit, "--full").count("--resume") == 5
 
 
 def test_explaining_is_one_metered_call_with_no_tools(pit):

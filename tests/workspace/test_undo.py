@@ -102,7 +102,7 @@ def test_undo_lists_previews_and_leaves_git_alone(pit):
         "applied",
         outcome.changed,
     )
-    preview = undo(pit, "--preview")
+    preview = undo(pit, "--dry-run")
     assert preview["paths"] == {"calc.py": "restore", "made/": "remove", "made/file": "remove", "old.sh": "recreate"}
     assert "+    return a - b" in preview["diff"]
     assert picture(pit.root) == after

@@ -3,11 +3,12 @@ from pathlib import Path
 
 import click
 
+from hames.cli.flags import port_option
 from hames.cli.output import json_option, print_json, write_line
 
 
 @click.command()
-@click.option("--port", metavar="N", type=click.IntRange(0, 65535), default=0, help="[default: 0, any free port]")
+@port_option
 @json_option
 def console(port: int, as_json: bool) -> int:
     """See spend, trajectories and tasks in a browser. It prints its address, and runs until Ctrl-C.

@@ -12,6 +12,7 @@ import click
 from click.core import ParameterSource
 from msgspec.structs import asdict, replace
 
+from hames.cli.flags import all_option, limit_option, since_option
 from hames.cli.groups import Group
 from hames.cli.output import json_option, print_json, write_line
 from hames.config.paths import state_folder
@@ -30,15 +31,12 @@ if TYPE_CHECKING:
     from hames.runner.judging.suggestions import Suggestion
 
 LONGEST_NOTE = 500
-MOST_LISTED = 1_000_000
 
 
 @click.group(cls=Group, invoke_without_command=True)
-@click.option("--all", "everywhere", is_flag=True, help="Of every project.")
-@click.option("--since", metavar="DATE", help="From this day or time, such as 2026-09-02, yesterday or 7d.")
-@click.option(
-    "--limit", metavar="N", type=click.IntRange(1, MOST_LISTED), default=20, help="List this many.  [default: 20]"
-)
+@all_option
+@since_option
+@limit_option("runs")
 @click.option("--no-suggest", is_flag=True, help="Don't ask judge.seat to suggest a side for the unlabelled runs.")
 @json_option
 @click.pass_context

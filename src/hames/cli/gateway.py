@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from hames.cli.flags import max_usd_option, port_option
 from hames.cli.output import json_option, print_json, write_line
 from hames.cli.run import seat_option
 from hames.core.events import Reply
@@ -25,11 +26,13 @@ LOG_SECONDS = 0.1  # waking for each call would take the interpreter from the th
 @click.command()
 @seat_option
 @click.option("--agent", metavar="NAME", help="Print this guest's settings too, and enter the calls under its name.")
-@click.option("--port", metavar="N", type=click.IntRange(0, 65535), default=0, help="[default: any free port]")
-@click.option("--max-usd", metavar="X", type=float, help="Refuse a call that could take the total past this.")
+@port_option
+@max_usd_option("all the calls together")
 @json_option
 def gateway(seat: str | None, agent: str | None, port: int, max_usd: float | None, as_json: bool) -> int:
     """Put any agent on a seat, with a hard budget and a true bill. It runs until Ctrl-C.
+
+    A call that could break the budget is refused.
 
     \b
       hames gateway --seat deepseek --agent claude --max-usd 5

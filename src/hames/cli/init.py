@@ -4,6 +4,7 @@ from typing import TextIO
 
 import click
 
+from hames.cli.flags import yes_option
 from hames.cli.approve import confirm, has_person
 from hames.cli.output import json_option, print_json, write_diff, write_line
 from hames.config.paths import state_folder
@@ -15,7 +16,7 @@ from hames.workspace.location import find_project
 
 
 @click.command()
-@click.option("--yes", is_flag=True, help="Make the changes without asking.")
+@yes_option
 @click.option("--remove", is_flag=True, help="Take out what init added, unless you have edited it.")
 @json_option
 def init(yes: bool, remove: bool, as_json: bool) -> int:

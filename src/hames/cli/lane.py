@@ -31,7 +31,7 @@ def lane() -> None:
 @lane.command()
 @click.argument("name")
 @click.argument("brief", default="")
-@click.option("--reference", "references", metavar="PATH|URL", multiple=True, help="Something to look at.")
+@click.option("--reference", "references", metavar="PATH|URL", multiple=True, help="Something to look at. Can be repeated.")
 @working_options
 @json_option
 def run(name: str, brief: str, references: tuple[str, ...], as_json: bool, **flags: Any) -> int:
@@ -75,7 +75,7 @@ def list_lanes(trust_project: bool, as_json: bool) -> int:
 
 @lane.command()
 @click.argument("direction", default="")
-@click.option("--lane", "name", metavar="NAME", help="The lane, if more than one has directions.")
+@click.option("--lane", "name", metavar="NAME", help="The lane, if more than one has directions. --clear takes design by default.")
 @click.option("--clear", is_flag=True, help="Take the pick back, so that the lane's paths wait again.")
 @trust_option
 @json_option

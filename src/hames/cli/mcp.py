@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from hames.cli.run import trust_option
 from hames.cli.groups import Group
 from hames.cli.output import json_option, print_json, write_line
 from hames.config.paths import state_folder
@@ -21,8 +22,8 @@ from hames.guard.environment import for_servers
 from hames.runner.policy import Policy
 
 LOGIN_SECONDS = 300
+LONGEST_LOGIN_SECONDS = 1800
 
-trust_option = click.option("--trust-project", is_flag=True, help="Trust the project's config for this command.")
 
 
 @click.group(cls=Group)
@@ -78,16 +79,18 @@ def list_servers(with_tools: bool, trust_project: bool, as_json: bool) -> int:
 @click.argument("name")
 @click.option("--no-browser", is_flag=True, help="Only print the URL.")
 @click.option(
-    "--max-seconds", type=click.IntRange(1, 1800), default=LOGIN_SECONDS, show_default=True, help="How long to wait."
+    "--max-seconds", metavar="N", type=float, default=LOGIN_SECONDS, show_default=True, help="Limit the wait."
 )
 @trust_option
 @json_option
-def login(name: str, no_browser: bool, max_seconds: int, trust_project: bool, as_json: bool) -> int:
+def login(name: str, no_browser: bool, max_seconds: float, trust_project: bool, as_json: bool) -> int:
     """Authorise hames at a server that uses OAuth.
 
     \b
       hames mcp login tracker
     """
+    if not 0 < max_seconds <= LONGEST_LOGIN_SECONDS:
+        raise UsageError("bad_usage", f"--max-seconds must be above 0, and at most {LONGEST_LOGIN_SECONDS}.")
     settings = _remote_server(name, trust_project)
     if "authorization" in map(str.lower, settings.config.headers):
         message = f"The MCP server '{name}' has an Authorization header, which a login would not replace. Remove it."
@@ -95,7 +98,7 @@ def login(name: str, no_browser: bool, max_seconds: int, trust_project: bool, as
     from hames.extensions.mcp.oauth import log_in
 
     def show(page: str, link: str) -> None:
-        write_line(sys.stderr, f"To log in to {name}, open this within {max_seconds} s:\n{page}")
+        write_line(sys.stderr, f"To log in to {name}, open this within {max_seconds:g} s:\n{page}")
         if not no_browser:
             _open_browser(link, settings.folder)
 

@@ -35,7 +35,11 @@ def memory() -> None:
 @click.option("--name", metavar="NAME", default="", help="For the file and for [[links]]. By default, its first words.")
 @json_option
 def add(text: str, why: str, name: str, as_json: bool) -> int:
-    """Write one rule or fact as a note, and list it in the index."""
+    """Write one rule or fact as a note, and list it in the index.
+
+    \b
+      hames memory add "Use pnpm, never npm." --why "CI reads only pnpm's lock file."
+    """
     from hames.notebook.memory import adding
     from hames.notebook.redaction import known_secrets
     from hames.runner.policy import Policy
@@ -54,7 +58,11 @@ def add(text: str, why: str, name: str, as_json: bool) -> int:
 @click.argument("words", nargs=-1, required=True)
 @json_option
 def search(words: tuple[str, ...], as_json: bool) -> int:
-    """Print the notes that fit these words best."""
+    """Print the notes that fit these words best.
+
+    \b
+      hames memory search package manager
+    """
     from hames.notebook.memory.search import matching, own_lines
 
     if not (query := " ".join(words).strip()):
@@ -81,7 +89,12 @@ def search(words: tuple[str, ...], as_json: bool) -> int:
 @click.option("--fix", is_flag=True, help="First mend what needs no judgment: the index, and misspelt links.")
 @json_option
 def lint(fix: bool, as_json: bool) -> int:
-    """Report what has gone wrong in the notes, and exit 1 if anything has. It calls no model."""
+    """Report what has gone wrong in the notes, and exit 1 if anything has. It calls no model.
+
+    \b
+      hames memory lint
+      hames memory lint --fix
+    """
     from hames.notebook.memory import structure
     from hames.notebook.memory.lint import lint
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 import msgspec
 
+from hames.cli.flags import all_option, full_option, limit_option
 from hames.cli.groups import Group
 from hames.cli.output import json_option, print_json, write_line
 from hames.cli.run import piped_input
@@ -33,8 +34,8 @@ def sessions() -> None:
 
 
 @sessions.command("list")
-@click.option("--all", "everywhere", is_flag=True, help="Of every project.")
-@click.option("--limit", metavar="N", type=click.IntRange(1), default=20, show_default=True, help="At most this many.")
+@all_option
+@limit_option("sessions")
 @json_option
 def list_sessions(everywhere: bool, limit: int, as_json: bool) -> int:
     """List this project's sessions, the latest first.
@@ -59,7 +60,7 @@ def list_sessions(everywhere: bool, limit: int, as_json: bool) -> int:
 
 @sessions.command()
 @click.argument("session")
-@click.option("--full", is_flag=True, help="Don't shorten calls and results.")
+@full_option
 @json_option
 def show(session: str, full: bool, as_json: bool) -> int:
     """Print a session's whole conversation, whatever has been compacted. A child's id works too.

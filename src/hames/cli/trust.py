@@ -3,6 +3,7 @@ from pathlib import Path
 
 import click
 
+from hames.cli.flags import yes_option
 from hames.cli.approve import confirm, has_person
 from hames.cli.output import json_option, print_json, write_diff, write_line
 from hames.config.paths import state_folder
@@ -15,7 +16,7 @@ from hames.workspace.location import find_project
 
 
 @click.command()
-@click.option("--yes", is_flag=True, help="Record what is shown without asking.")
+@yes_option
 @click.option("--revoke", is_flag=True, help="Stop trusting this project's config, and forget each 'always'.")
 @json_option
 def trust(yes: bool, revoke: bool, as_json: bool) -> int:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 import click
 from msgspec.structs import asdict
 
+from hames.cli.flags import dry_run_option
 from hames.cli.output import json_option, print_json, write_line
 from hames.config.paths import state_folder
 from hames.core.errors import UsageError
@@ -19,7 +20,7 @@ LONGEST_LINE = 1000
 
 @click.command()
 @click.argument("key", required=False)
-@click.option("--dry-run", is_flag=True, help="Print the intended change, and write nothing.")
+@dry_run_option
 @click.option("--revert", is_flag=True, help="Take back the latest change, or the latest to KEY.")
 @click.option("--log", is_flag=True, help="List the audit log.")
 @json_option

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from hames.cli.flags import dry_run_option
 from hames.cli.output import json_option, print_json, write_diff, write_line
 from hames.cli.wording import Line
 from hames.config.paths import state_folder
@@ -23,22 +24,22 @@ MAX_LINES = 40
 @click.command()
 @click.argument("session", default="")
 @click.option("--list", "listing", is_flag=True, help="List the runs that can be undone.")
-@click.option("--preview", is_flag=True, help="Show what would change, and change nothing.")
+@dry_run_option
 @click.option("--redo", is_flag=True, help="Take back the last undo.")
 @click.option("--force", is_flag=True, help="Undo even files that were edited after the run.")
 @click.option("--prune", "pruning", is_flag=True, help="Drop old snapshots now.")
 @json_option
-def undo(session: str, listing: bool, preview: bool, redo: bool, force: bool, pruning: bool, as_json: bool) -> int:
+def undo(session: str, listing: bool, dry_run: bool, redo: bool, force: bool, pruning: bool, as_json: bool) -> int:
     """Restore what a session's last run changed.
 
     With no SESSION, it is the last run that changed this project. Repeat it to go back run by run.
 
     \b
-      hames undo --preview
+      hames undo --dry-run
       hames undo
       hames undo --redo
     """
-    if listing + pruning + (preview or redo or force) > 1 or (redo and force):
+    if listing + pruning + (dry_run or redo or force) > 1 or (redo and force):
         raise UsageError("bad_usage", "--list and --prune stand alone, and --force is not for --redo.")
     state = state_folder()
     project = find_project(Path(), state)
@@ -53,7 +54,7 @@ def undo(session: str, listing: bool, preview: bool, redo: bool, force: bool, pr
         summary = f"The snapshots take {size / 2**20:.1f} MiB, for {count(runs, 'run')}."
         print_json({"bytes": size, "runs": runs}) if as_json else write_line(sys.stdout, summary)
         return 0
-    reversal, patch = reverse(history, snapshots, session, redo, force, preview)
+    reversal, patch = reverse(history, snapshots, session, redo, force, dry_run)
     _report(reversal, "redo" if redo else "undo", patch, as_json)
     return 0
 

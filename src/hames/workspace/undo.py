@@ -42,7 +42,7 @@ class Reversal:
             raise HamesError("undo_conflict", f"{problem} {fix}")
         if not entry.after and not force:
             problem = "The run was killed before its last snapshot, so its changes can't be told from later ones."
-            raise HamesError("undo_conflict", f"{problem} See --preview, then use --force.")
+            raise HamesError("undo_conflict", f"{problem} See --dry-run, then use --force.")
         entry.after = entry.after or self._now
         self.plan.apply()
         entry.undone = None if self._redo else Undone(time.time(), self._now, list(self.plan.steps))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from hames.cli.flags import limit_option
 from hames.cli.output import json_option, print_json, write_line
 from hames.core.errors import UsageError
 from hames.core.text import clean, count
@@ -22,12 +23,10 @@ STOPS = {
 @click.command()
 @click.argument("folder")
 @click.argument("revisions", metavar="[REVISION]...", nargs=-1)
-@click.option("--check", "checks", metavar="CMD", required=True, multiple=True, help="Runs the test files in {files}.")
+@click.option("--check", "checks", metavar="CMD", required=True, multiple=True, help="The command that runs the tests. {files} stands for their files.")
+@limit_option("new scenarios")
 @click.option(
-    "--limit", metavar="N", type=click.IntRange(1), default=20, show_default=True, help="Make at most N more."
-)
-@click.option(
-    "--timeout", metavar="N", type=click.IntRange(1, 86400), default=60, show_default=True, help="Seconds for a check."
+    "--timeout", metavar="N", type=click.IntRange(1, 86400), default=60, show_default=True, help="Limit each check, in seconds."
 )
 @json_option
 def mine(

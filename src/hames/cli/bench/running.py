@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TextIO
 
 import click
 
+from hames.cli.flags import max_usd_option
 from hames.cli.output import json_option, print_json, write_line
 from hames.core.errors import UsageError, refuse_in_run
 from hames.core.text import count
@@ -36,9 +37,9 @@ results_option = click.option(
 @click.command()
 @plan_argument
 @click.option("--estimate", is_flag=True, help="Give the likely cost and power, and run nothing.")
-@click.option("--max-usd", metavar="X", type=float, help="The budget of the whole study, earlier runs of it included.")
+@max_usd_option("the study and its earlier runs")
 @click.option("--until", metavar="STAGE", help="Stop after this stage: probe, pilot or a seat of the ladder.")
-@click.option("--workers", metavar="N", type=click.IntRange(1, 256), help="Sessions at once.  [default: one a core]")
+@click.option("--workers", metavar="N", type=click.IntRange(1, 256), help=f"Sessions at once.  [default: one a core, up to {MOST_WORKERS_BY_DEFAULT}]")
 @click.option("--scheduler", metavar="ADDRESS", help="Run the sessions on this Dask cluster.")
 @results_option
 @json_option

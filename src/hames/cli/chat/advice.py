@@ -18,7 +18,7 @@ REWORDINGS = {
     r"or pass --trust-project": "or start hames with --trust-project",
     r"or run hames undo": "or use /undo",
     r"--force undoes it anyway, and --redo": "/undo --force undoes it anyway, and /redo",
-    r"See --preview, then use --force": "See `hames undo --preview`, then use /undo --force",
+    r"See --dry-run, then use --force": "See `hames undo --dry-run`, then use /undo --force",
     r"--redo takes that back": "/redo takes that back",
     r" See hames undo --list\. A --worktree run is undone in its own folder\.": "",
     r"Start a new session, or use a seat": "Use /compact or /clear, or a /seat",

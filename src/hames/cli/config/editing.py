@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from hames.cli.flags import dry_run_option
 from hames.cli.config.showing import shown
 from hames.cli.output import json_option, print_json, write_line
 from hames.config import changes
@@ -18,7 +19,7 @@ from hames.core.text import listed, one_line
 
 
 @click.command()
-@click.option("--dry-run", is_flag=True, help="Say what it would add, and write nothing.")
+@dry_run_option
 @json_option
 def starter(dry_run: bool, as_json: bool) -> int:
     """Add four seats, their routing and a profile, from the provider keys that are set.

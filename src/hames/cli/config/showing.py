@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from hames.cli.run import trust_option
 from hames.cli.output import json_option, print_json, write_line
 from hames.config.layers import WHOLE_ENTRIES, Key
 from hames.config.masking import masked
@@ -18,13 +19,14 @@ from hames.runner.policy import Policy
 
 
 @click.command()
-@click.option("--trust-project", is_flag=True, help="Show it as it would be with the project's config trusted.")
+@trust_option
 @json_option
 def show(trust_project: bool, as_json: bool) -> int:
     """List every effective value, with the layer that set it and whether it is pinned.
 
     \b
       hames config show
+      hames config show --trust-project
     """
     policy = Policy(Project.around(Path()), state_folder(), trust_project)
     layers = policy.layers

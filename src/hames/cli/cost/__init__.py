@@ -8,6 +8,9 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
+from hames.cli.flags import csv_option, require_one_format
+from hames.cli.flags import tz_option
+from hames.cli.flags import since_option
 from hames.cli.cost.query import comparison, make_query, span_in_words
 from hames.cli.output import json_option, print_json, write_line
 from hames.cli.progress import Progress
@@ -30,9 +33,9 @@ from hames.ledger.store import Ledger
 
 @click.command()
 @click.option("--by", metavar="KEYS", multiple=True, help=f"Group by any of: {', '.join(PERIODS + LABELS)}.")
-@click.option("--since", metavar="WHEN", help="From the start of this: 2026-09-02, 2 Sep, september, yesterday, 7d…")
+@since_option
 @click.option("--until", metavar="WHEN", help="To the end of this.")
-@click.option("--tz", metavar="ZONE", default="local", help="For days and dates: Europe/Athens, UTC, +05:30…")
+@tz_option
 @click.option(
     "--where", metavar="KEY=VALUE", multiple=True, help="Only these rows; * matches anything. Can be repeated."
 )
@@ -41,7 +44,7 @@ from hames.ledger.store import Ledger
     "--reprice", "repricing", is_flag=True, help="First price the span's requests again, with today's config."
 )
 @click.option("--no-import", is_flag=True, help="Don't look at other agents' logs.")
-@click.option("--csv", "as_csv", is_flag=True, help="Print the rows as CSV.")
+@csv_option
 @json_option
 def cost(
     by: tuple[str, ...],
@@ -64,8 +67,7 @@ def cost(
       hames cost --since "last month" --until "last month" --compare deepseek
     """
     gc.disable()  # an import makes millions of objects, and no cycles
-    if as_csv and as_json:
-        raise UsageError("bad_usage", "Choose one of --csv and --json.")
+    require_one_format(as_csv, as_json)
     state, project, now = state_folder(), Project.around(Path()), datetime.now(UTC)
     config, users = _configs(project, state)
     query = replace(make_query(by, since, until, tz, where, now), subscriptions=users.subscriptions)

@@ -6,6 +6,8 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from hames.cli.flags import csv_option, require_one_format
+from hames.cli.flags import max_usd_option
 from hames.cli.output import json_option
 from hames.cli.progress import Progress
 from hames.core.errors import UsageError
@@ -23,14 +25,14 @@ OPTIONS_BY_MODE = {  # besides those that say how to read the input
 @click.command()
 @click.argument("questions", type=click.Path(path_type=Path), metavar="QUESTIONS.toml")
 @click.argument("input", type=click.Path(path_type=Path), required=False)
-@click.option("--seat", "seats", metavar="NAME", multiple=True, help="Can be repeated with --estimate and --truth.")
+@click.option("--seat", "seats", metavar="NAME", multiple=True, help="A seat from your config, a provider, or provider/model. Can be repeated with --estimate and --truth.")
 @click.option("--column", "columns", metavar="NAME", multiple=True, help="Judge this column. Can be repeated.")
 @click.option("--id", metavar="COLUMN", help="Name each item by this column.")
-@click.option("--format", type=click.Choice(["jsonl", "csv", "lines"], False), help="[default: by its name or start]")
+@click.option("--format", type=click.Choice(["jsonl", "csv", "lines"], False), help="How to read INPUT.  [default: by its name or start]")
 @click.option("--cascade", metavar="SEAT", help="Ask this seat again where the first is unsure.")
-@click.option("--unsure", metavar="X", type=Share, default=0.5, help="That is under this confidence.  [default: 0.5]")
+@click.option("--unsure", metavar="X", type=Share, default=0.5, show_default=True, help="Cascade under this confidence.")
 @click.option("--rotations", metavar="N", type=int, default=1, help="Average N orders, against label-order bias.")
-@click.option("--max-usd", metavar="X", type=float, help="Stop before the job could cost more.")
+@max_usd_option("the job")
 @click.option("--concurrency", metavar="N", type=int, help="Calls at once, at most.  [default: 8]")
 @click.option("--fresh", is_flag=True, help="Ask again what has been paid for already.")
 @click.option("--estimate", is_flag=True, help="Price the job on each seat, and make no call.")
@@ -38,14 +40,15 @@ OPTIONS_BY_MODE = {  # besides those that say how to read the input
 @click.option("--target", metavar="X", type=Share, help="Name the cheapest seat with this accuracy, such as 0.9.")
 @click.option("--sample", metavar="N", type=click.IntRange(1, 100_000), help="Measure on this many rows.")
 @click.option("--train", metavar="FILE.npz", type=click.Path(path_type=Path), help="Train a classifier on --truth.")
-@click.option("--hold-out", metavar="X", type=Share, default=0.3, help="The share kept back from it.  [default: 0.3]")
-@click.option("--csv", "as_csv", is_flag=True, help="Print CSV, and not one JSON line for each item.")
+@click.option("--hold-out", metavar="X", type=Share, default=0.3, show_default=True, help="The share kept back from --train.")
+@csv_option
 @json_option
 @click.pass_context
 def judge(context: click.Context, /, **flags: Any) -> int:
     """Answer typed questions about each item, with a probability for every option.
 
-    INPUT is JSONL, CSV, lines or a folder; with none, or -, it is stdin. Run a job again to resume it.
+    INPUT is JSONL, CSV, lines or a folder; with none, or -, it is stdin. It prints one JSON line for each
+    item. Run a job again to resume it.
 
     \b
       hames judge triage.toml bugs.csv --column text --id id
@@ -57,6 +60,7 @@ def judge(context: click.Context, /, **flags: Any) -> int:
 
     mode = next((name for name in OPTIONS_BY_MODE if flags.get(name[2:]) not in (None, False)), "plain judging")
     _require_sense(context, mode)
+    require_one_format(flags["as_csv"], flags["as_json"])
     with closing(Progress()) as progress:
         asking = Asking(flags, progress)
         acts = {"--train": asking.train, "--estimate": asking.estimate, "--truth": asking.measure}
@@ -78,7 +82,6 @@ def _require_sense(context: click.Context, mode: str) -> None:
         "--train needs --truth, the column of true labels.": mode == "--train" and "truth" not in names,
         "The questions come first, and then the input.": is_swapped,
         "--unsure goes with --cascade.": "unsure" in names and "cascade" not in names,
-        "Choose --csv or --json.": flags["as_csv"] and flags["as_json"],
         "One seat judges. For a second, use --cascade.": mode == "plain judging" and len(flags["seats"]) > 1,
         "Name an input after the questions, or pipe one in.": flags["input"] is None and sys.stdin.isatty(),
     }

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from hames.cli.flags import tz_option
 from hames.cli.output import json_option, print_json, write_line
 from hames.cli.run import piped_input, run
 from hames.cli.schedule.jobs import now
@@ -31,9 +32,6 @@ RUN_OPTIONS = [one for one in run.params if isinstance(one, click.Option) and on
 STANDARD_STEPS: list[Step] = ["cost", "tune"]
 PROJECT_STEPS = ("memory-lint", "undo-prune")
 
-zone_option = click.option(
-    "--tz", metavar="ZONE", default="local", help="Europe/Athens, UTC, +05:30…  [default: this machine's]"
-)
 
 
 @click.command()
@@ -42,13 +40,13 @@ zone_option = click.option(
 @click.option(
     "--cron", metavar="WHEN", required=True, help='Five fields, as in "30 2 * * mon-fri", or @daily and such.'
 )
-@zone_option
+@tz_option
 @click.option(
     "--upkeep", "steps", metavar="STEPS", multiple=True, help=f"Not a task, but: {', '.join(COMMAND_BY_STEP)}."
 )
 @click.option("--replace", "may_replace", is_flag=True, help="Replace the job of this name, if there is one.")
 @click.option(
-    "--max-seconds", metavar="N", type=float, default=DEFAULT_SECONDS, show_default=True, help="Limit its time."
+    "--max-seconds", metavar="N", type=float, default=DEFAULT_SECONDS, show_default=True, help="Limit a firing's time."
 )
 @json_option
 def add(
@@ -103,7 +101,7 @@ add.params[-1:-1] = RUN_OPTIONS
 
 
 @click.command()
-@zone_option
+@tz_option
 @json_option
 def upkeep(tz: str, as_json: bool) -> int:
     """Set up the standard upkeep: import, refresh the cost report and tune, every fifteen minutes.

@@ -6,6 +6,8 @@ from pathlib import Path
 import click
 import msgspec
 
+from hames.cli.run import seat_option
+from hames.cli.flags import full_option
 from hames.cli.output import is_terminal, json_option, print_json, styled, write, write_line
 from hames.config.paths import state_folder
 from hames.core.errors import UsageError
@@ -13,15 +15,16 @@ from hames.core.events import Event, Notice, Progress, Reply
 
 
 @click.command()
-@click.option("--all", "everything", is_flag=True, help="List every item, however long the screen gets.")
+@full_option
 @click.option("--explain", is_flag=True, help="Have a seat put it in plain words. That is one metered call.")
-@click.option("--seat", metavar="NAME", help="The seat that explains.  [default: the default seat]")
+@seat_option
 @json_option
-def status(everything: bool, explain: bool, seat: str | None, as_json: bool) -> int:
+def status(full: bool, explain: bool, seat: str | None, as_json: bool) -> int:
     """Say what is running, what waits for you, how jobs have fired and what is left of the budget. It only reads.
 
     \b
       hames status
+      hames status --full
       hames status --explain --seat workhorse
     """
     sys.dont_write_bytecode = True  # a plugin, or hames itself, may be installed in the project
@@ -33,7 +36,7 @@ def status(everything: bool, explain: bool, seat: str | None, as_json: bool) -> 
         raise UsageError("bad_usage", "--seat goes with --explain.")
     found = observe(Path(), state_folder(), datetime.now(UTC))
     width = shutil.get_terminal_size().columns if is_terminal(sys.stdout) else sys.maxsize
-    screen = list(lines(found, everything, width))
+    screen = list(lines(found, full, width))
     for line in () if as_json else screen:
         write(sys.stdout, styled(sys.stdout, line.margin, bold=True))
         write_line(sys.stdout, line.text, fg=line.colour)

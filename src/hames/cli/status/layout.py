@@ -27,11 +27,11 @@ class Line(NamedTuple):
     colour: str | None = None
 
 
-def lines(status: Status, everything: bool, width: int = sys.maxsize) -> Iterator[Line]:
+def lines(status: Status, full: bool, width: int = sys.maxsize) -> Iterator[Line]:
     for label, items, if_empty in sections(status):
-        shown = [Item("unknown", colour="yellow")] if items is None else items if everything else items[:MOST_ITEMS]
+        shown = [Item("unknown", colour="yellow")] if items is None else items if full else items[:MOST_ITEMS]
         if more := max(0, len(items or ()) - len(shown)):
-            shown = [*shown, Item(f"and {more:,} more; see --all")]
+            shown = [*shown, Item(f"and {more:,} more; see --full")]
         yield from _laid_out(label, shown or [Item(if_empty or "")] * bool(if_empty), width)
 
 

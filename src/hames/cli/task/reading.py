@@ -9,6 +9,7 @@ from typing import get_args
 import click
 from msgspec.structs import asdict
 
+from hames.cli.flags import all_option
 from hames.cli.task.summary import summary
 from hames.cli.errand import on_behalf
 from hames.cli.output import json_option, print_json, write_line
@@ -26,10 +27,14 @@ MOST_MATCHES_SHOWN = 3
 
 @click.command()
 @click.argument("id")
-@click.option("--max-tokens", metavar="N", type=click.IntRange(300), default=2000, help="[default: 2000]")
+@click.option("--max-tokens", metavar="N", type=click.IntRange(300), default=2000, show_default=True, help="Fit the briefing into this.")
 @json_option
 def show(id: str, max_tokens: int, as_json: bool) -> int:
-    """Print the briefing for whoever takes a task over."""
+    """Print the briefing for whoever takes a task over.
+
+    \b
+      hames task show k3m9
+    """
     from hames.notebook.tasks.briefing import Briefing
     from hames.notebook.tasks.code import Code
     from hames.notebook.tasks.sessions import bind_session, sessions_around
@@ -54,10 +59,15 @@ def show(id: str, max_tokens: int, as_json: bool) -> int:
 
 
 @click.command("list")
-@click.option("--status", "statuses", multiple=True, type=click.Choice(get_args(Status), case_sensitive=False))
+@click.option("--status", "statuses", multiple=True, type=click.Choice(get_args(Status), case_sensitive=False), help="Only the tasks with this status. Can be repeated.")
 @json_option
 def list_tasks(statuses: tuple[str, ...], as_json: bool) -> int:
-    """List this project's tasks: the open ones first, and the latest first."""
+    """List this project's tasks: the open ones first, and the latest first.
+
+    \b
+      hames task list
+      hames task list --status claimed --status blocked
+    """
     tasks = _notebook().tasks()
     rows = [row for row, _ in _in_order(tasks) if not statuses or row["status"] in statuses]
     if as_json:
@@ -72,7 +82,11 @@ def list_tasks(statuses: tuple[str, ...], as_json: bool) -> int:
 @click.argument("id")
 @json_option
 def log(id: str, as_json: bool) -> int:
-    """Print every entry of a task in full, the oldest first."""
+    """Print every entry of a task in full, the oldest first.
+
+    \b
+      hames task log k3m9
+    """
     from hames.notebook.tasks.telling import as_json_object, told_in_full
 
     found = _notebook().task(id)
@@ -90,7 +104,11 @@ def log(id: str, as_json: bool) -> int:
 @click.argument("words", nargs=-1, required=True)
 @json_option
 def search(words: tuple[str, ...], as_json: bool) -> int:
-    """Find the tasks that have all these words, anywhere in their history."""
+    """Find the tasks that have all these words, anywhere in their history.
+
+    \b
+      hames task search login cookie
+    """
     from hames.notebook.tasks.search import lines_with
 
     if not (wanted := folded(" ".join(words)).split()):
@@ -107,10 +125,17 @@ def search(words: tuple[str, ...], as_json: bool) -> int:
 
 
 @click.command()
-@click.option("--all", "everywhere", is_flag=True, help="Of every project in which you have written to a task.")
+@all_option
 @json_option
 def stats(everywhere: bool, as_json: bool) -> int:
-    """Count handoffs, switches between agents and rejections, by week and agent."""
+    """Count handoffs, switches between agents and rejections, by week and agent.
+
+    --all knows the projects in which you have written to a task.
+
+    \b
+      hames task stats
+      hames task stats --all
+    """
     from hames.cli.tables import write_table
     from hames.notebook.tasks.stats import Counts, by_week_and_agent, known_projects
 

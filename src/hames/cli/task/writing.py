@@ -32,12 +32,16 @@ def _or_piped(text: str) -> str:
 
 @click.command()
 @click.argument("title")
-@click.option("--goal", type=_or_piped, metavar="TEXT", default="", help="What is wanted, and why.")
+@click.option("--goal", type=_or_piped, metavar="TEXT", default="", help="What is wanted, and why. - reads stdin.")
 @click.option("--check", "checks", metavar="CMD", multiple=True, help="Must pass for it to be done. Can be repeated.")
 @click.option("--scope", metavar="GLOB", multiple=True, help="Runs may change only these files. Can be repeated.")
 @json_option
 def new(title: str, goal: str, checks: tuple[str, ...], scope: tuple[str, ...], as_json: bool) -> int:
-    """Start a task."""
+    """Start a task.
+
+    \b
+      hames task new "Fix the login" --goal "It fails once the cookie expires." --check "pytest -q"
+    """
     entry = draft(kind="task", agent="", title=title, text=goal, checks=checks, scope=scope)
     return _write(lambda clerk: clerk.start(entry), as_json, {})
 
@@ -46,7 +50,7 @@ def new(title: str, goal: str, checks: tuple[str, ...], scope: tuple[str, ...], 
 @click.argument("id")
 @click.option("--expect", metavar="REVISION", type=click.IntRange(0), required=True, help=EXPECT_HELP)
 @agent_option
-@click.option("--summary", "text", type=_or_piped, metavar="TEXT", required=True, help="What you did, and found.")
+@click.option("--summary", "text", type=_or_piped, metavar="TEXT", required=True, help="What you did, and found. - reads stdin.")
 @click.option("--next", "step", metavar="TEXT", default="", help="What to do next.")
 @click.option("--decision", "decisions", metavar="TEXT", multiple=True, help="A choice, and why. Can be repeated.")
 @click.option("--blocker", "blockers", metavar="TEXT", multiple=True, help="What stops the work. Can be repeated.")
@@ -57,7 +61,12 @@ def new(title: str, goal: str, checks: tuple[str, ...], scope: tuple[str, ...], 
 @sandbox_option
 @json_option
 def handoff(id: str, expect: int, step: str, as_json: bool, **flags: Any) -> int:
-    """Record where you leave a task."""
+    """Record where you leave a task.
+
+    \b
+      hames task handoff k3m9 --expect 0 --agent claude --summary "Found the cause." --next "Mend the path."
+      hames task handoff k3m9 --expect 1 --agent codex --summary "Mended the path." --done
+    """
     fields = {name: flags.pop(name) for name in ("agent", "text", "decisions", "blockers", "done", "checks")}
     return _write(lambda clerk: clerk.add(id, draft(kind="handoff", next=step, **fields), expect), as_json, flags)
 
@@ -71,7 +80,11 @@ def handoff(id: str, expect: int, step: str, as_json: bool, **flags: Any) -> int
 @sandbox_option
 @json_option
 def accept(id: str, agent: str, expect: int | None, as_json: bool, **flags: Any) -> int:
-    """Accept another's claim. hames runs the task's checks again."""
+    """Accept another's claim. hames runs the task's checks again.
+
+    \b
+      hames task accept k3m9 --agent human
+    """
     return _write(lambda clerk: clerk.add(id, draft(kind="accept", agent=agent), expect), as_json, flags)
 
 
@@ -79,13 +92,17 @@ def accept(id: str, agent: str, expect: int | None, as_json: bool, **flags: Any)
 @click.argument("id")
 @click.argument("more", metavar="", nargs=-1)
 @agent_option
-@click.option("--finding", "findings", metavar="TEXT", multiple=True, required=True, help="Can be repeated.")
+@click.option("--finding", "findings", metavar="TEXT", multiple=True, required=True, help="What is wrong. Can be repeated.")
 @expect_option
 @json_option
 def reject(
     id: str, more: tuple[str, ...], agent: str, findings: tuple[str, ...], expect: int | None, as_json: bool
 ) -> int:
-    """Reject a claim, or reopen an accepted task, with what is wrong."""
+    """Reject a claim, or reopen an accepted task, with what is wrong.
+
+    \b
+      hames task reject k3m9 --agent human --finding "Logging out still fails."
+    """
     entry = draft(kind="reject", agent=agent, findings=findings + more)
     return _write(lambda clerk: clerk.add(id, entry, expect), as_json, {})
 
