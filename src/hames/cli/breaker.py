@@ -3,6 +3,7 @@ import sys
 
 import click
 
+from hames.cli.ledgers import open_ledger
 from hames.cli.output import json_option, print_json, write
 from hames.config.paths import state_folder
 from hames.core.errors import HamesError
@@ -22,7 +23,7 @@ def breaker(seat: str | None, reset: bool, as_json: bool) -> int:
       hames breaker
       hames breaker flash --reset
     """
-    with contextlib.closing(Ledger(state_folder())) as ledger:
+    with open_ledger() as ledger:
         states = [state for state in breakers.states(ledger) if seat in (None, state.seat)]
         if reset and seat and not states:
             raise HamesError("no_breaker", f"Seat '{seat}' has no failures to forget. See hames breaker.")

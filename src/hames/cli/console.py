@@ -3,6 +3,7 @@ from pathlib import Path
 
 import click
 
+from hames.cli.output import print_result
 from hames.cli.flags import port_option
 from hames.cli.output import json_option, print_json, write_line
 
@@ -21,7 +22,7 @@ def console(port: int, as_json: bool) -> int:
     from hames.core.errors import refuse_in_run
 
     def announce(url: str) -> None:
-        print_json({"url": url}) if as_json else write_line(sys.stdout, url)
+        print_result({"url": url}, url, as_json)
         write_line(sys.stderr, "Whoever has that address can act as you. Ctrl-C ends the console, and its runs.")
 
     refuse_in_run("The console")

@@ -12,6 +12,7 @@ import click
 from click.core import ParameterSource
 from msgspec.structs import asdict, replace
 
+from hames.cli.ledgers import open_ledger
 from hames.cli.flags import all_option, limit_option, since_option
 from hames.cli.groups import Group
 from hames.cli.output import json_option, print_json, write_line
@@ -55,7 +56,7 @@ def faults(
         return 0
     project = None if everywhere else Project.around(Path())
     start = 0 if since is None else parse_span(since, None, datetime.now(UTC))[0]
-    with _ledger() as ledger:
+    with open_ledger() as ledger:
         failures, totals = store.latest(ledger, project, start, limit), tally(ledger, project, start)
         suggestions, spent = ({}, None) if no_suggest else _suggest(ledger, failures)
     if as_json:
@@ -99,7 +100,7 @@ def label(
     if note and len(note) > LONGEST_NOTE:
         raise UsageError("bad_usage", f"A note has at most {LONGEST_NOTE} characters, and this has {len(note):,}.")
     fault = None if clear else parse_label(" ".join(words))
-    with _ledger() as ledger:
+    with open_ledger() as ledger:
         failure = _find(ledger, session, number)
         if fault and note and note.strip():
             fault = replace(fault, note=_without_secrets(note, Path(failure.project)))
@@ -109,15 +110,6 @@ def label(
     else:
         _show_failures([failure], 1, everywhere=False, suggestions={})
     return 0
-
-
-@contextlib.contextmanager
-def _ledger() -> Iterator[Ledger]:
-    try:
-        with contextlib.closing(Ledger(state_folder())) as ledger:
-            yield ledger
-    except sqlite3.Error as error:
-        raise HamesError("system_error", f"Can't use the ledger in {state_folder()}: {error}.") from None
 
 
 def _suggest(ledger: Ledger, failures: list[Failure]) -> tuple[dict[Failure, "Suggestion"], "Totals | None"]:

@@ -2,11 +2,13 @@ import shlex
 import signal
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from hames.cli import signals
 from hames.cli.flags import max_usd_option, port_option
 from hames.cli.output import json_option, print_json, write_line
 from hames.cli.run import seat_option
@@ -42,28 +44,27 @@ def gateway(seat: str | None, agent: str | None, port: int, max_usd: float | Non
 
     alone = Alone(Options(folder=Path(), seat=seat, agent=agent, max_usd=max_usd), _tell, _tell_of_call)
     with alone.serving(port) as listening:
-        stops = _catch_stops(listening)
+        is_stopped = _catch_stops(listening)
         _announce(alone, listening, as_json, has_recipe=agent is not None)
-        while not stops:
+        while not is_stopped():
             time.sleep(LOG_SECONDS)
             alone.log()
     _tell(f"{spend(alone.totals.final())}. See: hames sessions show {alone.session}")
     return 0
 
 
-def _catch_stops(listening: "Gateway") -> list[int]:
-    """The first lets the calls under way finish, briefly, and the second doesn't."""
-    stops: list[int] = []
+def _catch_stops(listening: "Gateway") -> Callable[[], bool]:
+    """The first lets the calls under way finish, briefly, and the second doesn't. Returns whether one has come."""
+    stops = 0
 
-    def stop(number: int, frame: object) -> None:
-        stops.append(number)
-        if len(stops) == 2:
+    def stop() -> None:
+        nonlocal stops
+        stops += 1
+        if stops == 2:
             listening.relay.cut_off()
 
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, stop)
-    return stops
+    signals.catch(stop, signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    return lambda: stops > 0
 
 
 def _announce(alone: "Alone", listening: "Gateway", as_json: bool, has_recipe: bool) -> None:

@@ -4,6 +4,7 @@ from typing import TextIO
 
 import click
 
+from hames.cli.output import warn
 from hames.cli.flags import yes_option
 from hames.cli.approve import confirm, has_person
 from hames.cli.output import json_option, print_json, write_diff, write_line
@@ -56,8 +57,7 @@ def _preview(plan: Plan, screen: TextIO) -> None:
         write_line(screen, f"{change.name} ({change.action})", bold=True)
         write_diff(screen, change.patch())
         write_line(screen)
-    for line in (*plan.warnings, *plan.skipped):
-        write_line(sys.stderr, one_line(line, 1000), fg="yellow")
+    warn([*plan.warnings, *plan.skipped])
 
 
 def _ending(plan: Plan, applied: bool) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from hames.cli.output import print_result
 from hames.cli.groups import Group
 from hames.cli.output import json_option, print_json, write_line
 from hames.cli.run import piped_input, trust_option, work, working_options
@@ -96,7 +97,7 @@ def pick(direction: str, name: str | None, clear: bool, trust_project: bool, as_
     else:
         name, chosen = lanes.pick(direction, name)
         picked, said = chosen.name, f"Picked {chosen.name}. It is the contract from the next run on."
-    print_json({"lane": name, "picked": picked}) if as_json else write_line(sys.stdout, said)
+    print_result({"lane": name, "picked": picked}, said, as_json)
     return 0
 
 

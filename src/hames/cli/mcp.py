@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from hames.cli.output import print_result
 from hames.cli.run import trust_option
 from hames.cli.groups import Group
 from hames.cli.output import json_option, print_json, write_line
@@ -104,7 +105,7 @@ def login(name: str, no_browser: bool, max_seconds: float, trust_project: bool, 
 
     with _failing_as("mcp_login_failed"):
         log_in(settings, show, max_seconds)
-    print_json({"server": name, "logged_in": True}) if as_json else write_line(sys.stdout, f"Logged in to {name}.")
+    print_result({"server": name, "logged_in": True}, f"Logged in to {name}.", as_json)
     return 0
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from hames.cli.output import warn
 from hames.cli.groups import Group
 from hames.cli.output import json_option, print_json, write_line
 from hames.config.paths import state_folder
@@ -51,7 +52,8 @@ def add(text: str, why: str, name: str, as_json: bool) -> int:
         print_json(added)
         return 0
     write_line(sys.stdout, str(added))
-    return _warn(added.warnings)
+    warn(added.warnings)
+    return 0
 
 
 @memory.command()
@@ -82,7 +84,8 @@ def search(words: tuple[str, ...], as_json: bool) -> int:
         write_line(sys.stdout, "".join(f"    {line}".rstrip() + "\n" for line in lines))
     best = f" These are the best {MOST_SHOWN}." * (len(found) > MOST_SHOWN)
     write_line(sys.stdout, f"Found {len(found):,} among {count(len(contents.notes), 'note')}.{best}", dim=True)
-    return _warn(warnings)
+    warn(warnings)
+    return 0
 
 
 @memory.command()
@@ -119,9 +122,3 @@ def _tally(notes: int, findings: list[Finding]) -> str:
 
 def _folder() -> Folder:
     return Folder(find_project(Path(), state_folder()).root)
-
-
-def _warn(warnings: list[str]) -> int:
-    for warning in warnings:
-        write_line(sys.stderr, one_line(warning, 1000), fg="yellow")
-    return 0

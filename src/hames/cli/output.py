@@ -1,14 +1,16 @@
 import errno
 import os
 import sys
+from collections.abc import Iterable
 from typing import Any, TextIO
 
 import click
 import msgspec
 
-from hames.core.text import printable
+from hames.core.text import one_line, printable
 
 DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+LONGEST_WARNING = 2000
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
 lost_output: list[OSError] = []  # reported once the command is over
@@ -39,6 +41,19 @@ def print_json(value: object) -> bool:
     import json
 
     return write(sys.stdout, json.dumps(msgspec.to_builtins(value)) + "\n")
+
+
+def print_result(value: object, line: str, as_json: bool) -> None:
+    """For a result that a person gets in one line."""
+    if as_json:
+        print_json(value)
+    else:
+        write_line(sys.stdout, line)
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        write_line(sys.stderr, one_line(warning, LONGEST_WARNING), fg="yellow")
 
 
 def is_terminal(stream: TextIO) -> bool:

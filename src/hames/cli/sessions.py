@@ -93,8 +93,8 @@ def export(session: str, output: str, as_json: bool) -> int:
     \b
       hames sessions export 3f2a --output trajectory.json
     """
+    from hames.cli.ledgers import open_ledger
     from hames.ledger.meter import session_totals
-    from hames.ledger.store import Ledger
     from hames.sessions.atif import Export, destination
     from hames.sessions.atif_metrics import spend_of
 
@@ -102,7 +102,7 @@ def export(session: str, output: str, as_json: bool) -> int:
     log = find_anywhere(state, session, with_children=True)
     path = None if output == "-" else destination(Path(output), state)
     made = Export(state, log, images_as_files=bool(path))
-    with closing(Ledger(state, read_only=True)) as ledger:
+    with open_ledger(read_only=True) as ledger:
         made.take_totals(spend_of(session_totals(ledger, log.stem).final()))
     if made.damaged:
         write_line(sys.stderr, f"Skipped {count(made.damaged, 'damaged record')}.")

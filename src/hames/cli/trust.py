@@ -3,6 +3,7 @@ from pathlib import Path
 
 import click
 
+from hames.cli.output import print_result
 from hames.cli.flags import yes_option
 from hames.cli.approve import confirm, has_person
 from hames.cli.output import json_option, print_json, write_diff, write_line
@@ -37,7 +38,7 @@ def trust(yes: bool, revoke: bool, as_json: bool) -> int:
             baseline.revoke()
         Standing(state, project).revoke()
         TrustedChecks(state, project).revoke()
-        print_json({"trusted": False}) if as_json else write_line(sys.stdout, "This project's config is not trusted.")
+        print_result({"trusted": False}, "This project's config is not trusted.", as_json)
         return 0
 
     proposal, screen = Proposal(project, state), sys.stderr if as_json else sys.stdout

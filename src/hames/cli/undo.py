@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from hames.cli.output import print_result
 from hames.cli.flags import dry_run_option
 from hames.cli.output import json_option, print_json, write_diff, write_line
 from hames.cli.wording import Line
@@ -52,7 +53,7 @@ def undo(session: str, listing: bool, dry_run: bool, redo: bool, force: bool, pr
             raise HamesError("project_busy", "A run is using this project's snapshots. Try again when it has ended.")
         runs = len(history.entries())
         summary = f"The snapshots take {size / 2**20:.1f} MiB, for {count(runs, 'run')}."
-        print_json({"bytes": size, "runs": runs}) if as_json else write_line(sys.stdout, summary)
+        print_result({"bytes": size, "runs": runs}, summary, as_json)
         return 0
     reversal, patch = reverse(history, snapshots, session, redo, force, dry_run)
     _report(reversal, "redo" if redo else "undo", patch, as_json)

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 
 from msgspec import Struct
 
+from hames.agent.prompt import prompt
 from hames.cli.chat import diffs, listings, reports, trust
 from hames.cli.chat.desk import Desk
 from hames.cli.chat.reports import listed, said, table
@@ -26,10 +27,6 @@ OTHER_NAMES = {  # as other agents have them
     "rewind": "undo",
 }
 CLOSE_ENOUGH = 0.8
-INIT_TASK = """\
-Look through this project, then write an AGENTS.md at its top for an agent that is new here. If there is one, improve \
-it. Give the commands that build, test and lint, the layout, and any convention that the code doesn't make plain. \
-Say only what you have confirmed, in under 40 lines."""
 KEYS = """\
 Enter sends, or steers a run. Alt-Enter, Ctrl-J or a last \\ adds a line.
 Esc interrupts. Ctrl-R searches history. Ctrl-G opens your editor.
@@ -176,7 +173,7 @@ def _thinking(desk: Desk, _: str) -> str:
 def _init(desk: Desk, _: str) -> str:
     if desk.dialogue.opening.supplies.role(desk.dialogue.role_name).read_only:
         raise UsageError("bad_usage", "This role can't write AGENTS.md. First switch with /role implement.")
-    desk.send(INIT_TASK)
+    desk.send(prompt("write_agents_md"))
     return ""
 
 

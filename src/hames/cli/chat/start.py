@@ -6,6 +6,7 @@ import shlex
 import signal
 import sys
 
+from hames.cli import signals
 from hames.cli.chat import listings, paint
 from hames.cli.chat.composer import Composer
 from hames.cli.chat.controller import Controller
@@ -50,7 +51,7 @@ def converse(options: Options, message: str) -> int:
 async def _attend(window: Window, controller: Controller, message: str) -> None:
     loop = asyncio.get_running_loop()
 
-    def leave(*_: object) -> None:
+    def leave() -> None:
         """It stays in place afterwards, so that a second signal can't cut the tidying short."""
         if not loop.is_closed():
             loop.call_soon_threadsafe(window.leave)
@@ -59,7 +60,5 @@ async def _attend(window: Window, controller: Controller, message: str) -> None:
         window.app.create_background_task(window.keep_time())
         controller.begin(message)
 
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, leave)
+    signals.catch(leave, signal.SIGTERM, signal.SIGHUP)
     await window.app.run_async(pre_run=begin, set_exception_handler=False)

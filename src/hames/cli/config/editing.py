@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from hames.cli.output import warn
+from hames.cli.output import print_result
 from hames.cli.flags import dry_run_option
 from hames.cli.config.showing import shown
 from hames.cli.output import json_option, print_json, write_line
@@ -144,7 +146,6 @@ def _in_force(change: changes.Change) -> str:
 
 
 def _report(change: changes.Change, line: str, as_json: bool) -> int:
-    print_json(change) if as_json else write_line(sys.stdout, line)
-    for warning in change.warnings:
-        write_line(sys.stderr, warning, fg="yellow")
+    print_result(change, line, as_json)
+    warn(change.warnings)
     return 0

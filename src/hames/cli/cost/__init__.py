@@ -8,6 +8,8 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
+from hames.cli.ledgers import open_ledger, explaining_ledger_errors
+from hames.cli.output import warn
 from hames.cli.flags import csv_option, require_one_format
 from hames.cli.flags import tz_option
 from hames.cli.flags import since_option
@@ -79,21 +81,20 @@ def cost(
     for agent in (agent for agent in users.subscriptions if agent not in AGENTS):
         raise bad_config(config_file(), f"'subscriptions' names no agent '{agent}'.{suggestion(agent, list(AGENTS))}")
     prices = PriceList(users, state)
-    try:
-        if not no_import:
-            with closing(Progress()) as progress:
-                import_new(state, prices, lambda done, total: progress.show(_imported(done, total)))
-        with closing(Ledger(state)) as ledger:
-            price_the_unpriced(ledger, prices)
-            if repricing:
-                write_line(sys.stderr, f"Repriced {count(reprice(ledger, prices, query.since, query.until), 'row')}.")
-            found = report(ledger, query)
-            found.warnings += unused_prices(ledger, users) if repricing else []
-            found.warnings += ["Nothing was imported, so other agents' latest use may be missing."] * no_import
-            by_agent = None if by or as_csv or as_json else report(ledger, replace(query, by=("agent",)))
-            budgets = shared_allowances(config.budget.day_usd, config.budget.month_usd, ledger, now)
-    except sqlite3.Error as error:
-        raise HamesError("system_error", f"Can't use the ledger in {state}: {error}. Nothing in it is lost.") from None
+    if not no_import:
+        with explaining_ledger_errors(), closing(Progress()) as progress:
+            import_new(state, prices, lambda done, total: progress.show(_imported(done, total)))
+    with open_ledger() as ledger:
+        price_the_unpriced(ledger, prices)
+        if repricing:
+            write_line(sys.stderr, f"Repriced {count(reprice(ledger, prices, query.since, query.until), 'row')}.")
+        found = report(ledger, query)
+        if repricing:
+            found.warnings += unused_prices(ledger, users)
+        by_agent = None if by or as_csv or as_json else report(ledger, replace(query, by=("agent",)))
+        budgets = shared_allowances(config.budget.day_usd, config.budget.month_usd, ledger, now)
+    if no_import:
+        found.warnings.append("Nothing was imported, so other agents' latest use may be missing.")
     if as_json:
         found.total["budget_left_usd"] = {period: round(one.left, 9) for period, one in budgets.items()}
         print_json(found)
@@ -107,8 +108,7 @@ def cost(
         from hames.cli.cost.view import show_report
 
         show_report(found, by_agent, query, budgets, compare, now)
-    for warning in found.warnings:
-        write_line(sys.stderr, one_line(warning, 500), fg="yellow")
+    warn(found.warnings)
     return 0
 
 

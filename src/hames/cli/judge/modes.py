@@ -79,7 +79,10 @@ class Asking:
         questions = {name: one for name, one in self._asked.questions.items() if self._question in ("", name)}
         rows = islice(read_items(self._source), flags["sample"])
         found = estimate(config, names, questions, rows, flags["rotations"])
-        print_json(found) if flags["as_json"] else view.show_estimate(found)
+        if flags["as_json"]:
+            print_json(found)
+        else:
+            view.show_estimate(found)
         return 0
 
     def measure(self) -> int:
@@ -92,7 +95,10 @@ class Asking:
         rows = labelled(read_items(self._source), question, self._progress.tell)
         with self._court() as court:
             quality = try_seats(court, self._seats(), name, question, rows, flags["sample"], flags["target"], show)
-        print_json(quality) if flags["as_json"] else view.show_quality(quality)
+        if flags["as_json"]:
+            print_json(quality)
+        else:
+            view.show_quality(quality)
         return int(quality.target is not None and quality.cheapest is None)
 
     def train(self) -> int:
@@ -101,7 +107,10 @@ class Asking:
         flags, question = self._flags, self._asked.questions[self._question]
         rows = labelled(read_items(self._source), question, self._progress.tell)
         trained = train(question, rows, flags["train"], flags["hold_out"], self._progress.tell)
-        print_json(trained) if flags["as_json"] else view.show_trained(trained)
+        if flags["as_json"]:
+            print_json(trained)
+        else:
+            view.show_trained(trained)
         return 0
 
     @contextmanager

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from hames.cli.output import warn
 from hames.cli.flags import tz_option
 from hames.cli.output import json_option, print_json, write_line
 from hames.cli.run import piped_input, run
@@ -146,8 +147,7 @@ def _keep(job: Job, may_replace: bool, warnings: list[str], as_json: bool) -> in
     if isinstance(job.work, UpkeepWork) and "cost" in job.work.steps:
         write_line(sys.stdout, f"  the cost report will be {store.cost_report}")
     write_line(sys.stdout, f"{scheduler_line(scheduler)} To try the job now: hames schedule run {job.name}")
-    for warning in warnings:
-        write_line(sys.stderr, one_line(warning, 2000), fg="yellow")
+    warn(warnings)
     return 0
 
 

@@ -8,6 +8,8 @@ from datetime import UTC, datetime
 
 import click
 
+from hames.cli import signals
+from hames.cli.output import print_result
 from hames.cli.output import json_option, print_json, write, write_line
 from hames.config.paths import state_folder
 from hames.core.errors import HamesError, refuse_in_run
@@ -31,7 +33,10 @@ def list_jobs(as_json: bool) -> int:
     from hames.upkeep.schedules.overview import overview
 
     found = overview(state_folder(), now())
-    print_json(found) if as_json else show_overview(found)
+    if as_json:
+        print_json(found)
+    else:
+        show_overview(found)
     return 0
 
 
@@ -52,7 +57,10 @@ def remove(name: str, as_json: bool) -> int:
     name = store.find(name)
     job = job_status(store, name, now())
     removal = editing.remove(store, name, job.worktrees)
-    print_json(removal) if as_json else show_removal(removal, job.running)
+    if as_json:
+        print_json(removal)
+    else:
+        show_removal(removal, job.running)
     return 0
 
 
@@ -70,9 +78,7 @@ def run(name: str, as_json: bool) -> int:
     store = Store(state_folder())
     name = store.find(name)
     worker, report = firing.start_now(store, name, now())
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, lambda *_: worker.terminate())
+    signals.catch(worker.terminate, signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     with open(report, encoding="utf-8", errors="replace") as lines:
         while True:
             has_ended = worker.poll() is not None
@@ -83,7 +89,10 @@ def run(name: str, as_json: bool) -> int:
     last = job_status(store, name, now()).last
     if not last or last.report != str(report):
         raise HamesError("job_lost", f"Job '{name}' was removed or killed while it ran. See: hames schedule list")
-    print_json(last) if as_json else write_line(sys.stdout, f"report {report}", dim=True)
+    if as_json:
+        print_json(last)
+    else:
+        write_line(sys.stdout, f"report {report}", dim=True)
     return int(not last.went_well)
 
 
@@ -105,7 +114,7 @@ def install(as_json: bool) -> int:
         status = Entry(store).install(now())
     if status.problem:
         raise HamesError("scheduler_failed", status.problem)
-    print_json({"scheduler": status}) if as_json else write_line(sys.stdout, scheduler_line(status))
+    print_result({"scheduler": status}, scheduler_line(status), as_json)
     return 0
 
 

@@ -3,6 +3,7 @@
 import sys
 from datetime import datetime
 
+from hames.cli.output import warn
 from hames.cli.output import write_line
 from hames.core.dates import parse_zone
 from hames.core.text import count, one_line
@@ -57,8 +58,7 @@ def show_removal(removal: Removal, running: Firing | None) -> None:
     write_line(sys.stdout, f"Removed {removal.removed}.")
     for folder in removal.worktrees:
         write_line(sys.stdout, f"Its worktree {folder} stays, for you to merge and remove.")
-    for warning in removal.warnings:
-        write_line(sys.stderr, warning, fg="yellow")
+    warn(removal.warnings)
     if removal.still_running:
         stop = f" To stop it: kill {running.pid}" if running and running.pid else ""
         write_line(sys.stdout, f"It is running now, and will finish.{stop}")

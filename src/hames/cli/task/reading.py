@@ -9,6 +9,7 @@ from typing import get_args
 import click
 from msgspec.structs import asdict
 
+from hames.cli.output import warn
 from hames.cli.flags import all_option
 from hames.cli.task.summary import summary
 from hames.cli.errand import on_behalf
@@ -75,7 +76,8 @@ def list_tasks(statuses: tuple[str, ...], as_json: bool) -> int:
         return 0
     none = "No task has that status." if tasks else "There is no task here. Start one with: hames task new TITLE"
     write_line(sys.stdout, "\n".join(map(_line, rows)) or none)
-    return _warn(tasks)
+    warn(_warnings(tasks))
+    return 0
 
 
 @click.command()
@@ -97,7 +99,8 @@ def log(id: str, as_json: bool) -> int:
     write_line(sys.stdout, _line(summary(found)), bold=True)
     for text in told_in_full(found.entries, found.notes):
         write_line(sys.stdout, f"\n{text}")
-    return _warn([found])
+    warn(found.warnings)
+    return 0
 
 
 @click.command()
@@ -121,7 +124,8 @@ def search(words: tuple[str, ...], as_json: bool) -> int:
     for row, matches in found:
         write_line(sys.stdout, "\n    ".join([_line(row), *matches[:MOST_MATCHES_SHOWN]]))
     write_line(sys.stdout, f"{count(len(found), 'task')} of {len(tasks):,}.", dim=True)
-    return _warn(tasks)
+    warn(_warnings(tasks))
+    return 0
 
 
 @click.command()
@@ -154,7 +158,8 @@ def stats(everywhere: bool, as_json: bool) -> int:
     write_line(
         sys.stdout, ", ".join([count(statuses.total(), "task"), *(f"{n} {name}" for name, n in statuses.items())])
     )
-    return _warn(tasks)
+    warn(_warnings(tasks))
+    return 0
 
 
 def _notebook() -> Notebook:
@@ -183,9 +188,3 @@ def _how_to_go_on(found: Task) -> str:
 
 def _warnings(tasks: Iterable[Task]) -> list[str]:
     return [warning for one in tasks for warning in one.warnings]
-
-
-def _warn(tasks: Iterable[Task]) -> int:
-    for warning in _warnings(tasks):
-        write_line(sys.stderr, one_line(warning, 1000), fg="yellow")
-    return 0

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from hames.cli.output import warn
 from hames.cli.errand import on_behalf
 from hames.cli.output import json_option, print_json, write_line
 from hames.cli.run import grant_options, piped_input, sandbox_option, trust_option
@@ -115,8 +116,7 @@ def _write(act: Callable[[Clerk], Task], as_json: bool, flags: dict[str, Any]) -
         written = act(Clerk(Options(folder=Path(), **flags), errand, Screen(sys.stderr).show))
     except Refused as refusal:
         return _refuse(refusal, as_json)
-    for warning in written.warnings:
-        write_line(sys.stderr, one_line(warning, 1000), fg="yellow")
+    warn(written.warnings)
     if as_json:
         last = written.entries[-1]
         print_json(summary(written) | ({"overclaim": last.overclaim} if last.kind == "handoff" else {}))
