@@ -4,7 +4,7 @@ import sys
 import click
 
 from hames.cli.ledgers import open_ledger
-from hames.cli.output import json_option, print_json, write
+from hames.cli.output import json_option, print_json, write_line
 from hames.config.paths import state_folder
 from hames.core.errors import HamesError
 from hames.core.text import count, printable
@@ -33,9 +33,10 @@ def breaker(seat: str | None, reset: bool, as_json: bool) -> int:
         print_json({"reset" if reset else "breakers": states})
         return 0
     for state in states:
-        status = "reset" if reset else f"open until {state.open_until:%H:%M:%S} UTC" if state.open else "closed"
+        standing = f"open until {state.open_until:%H:%M:%S} UTC" if state.open else "closed"
+        status = "reset" if reset else standing
         line = f"{state.seat}: {status}, after {count(state.failures, 'failure')} of {state.model} ({state.last_error})"
-        write(sys.stdout, printable(line) + "\n")
+        write_line(sys.stdout, line)
     if not states:
-        write(sys.stdout, "No seat is failing.\n")
+        write_line(sys.stdout, "No seat is failing.")
     return 0

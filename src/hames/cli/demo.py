@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from hames.cli.output import json_option, write
+from hames.cli.output import json_option, write_line
 from hames.cli.run import sandbox_option, seat_option, work
 from hames.config.schema import Backend
 from hames.runner.options import Options
@@ -31,8 +31,6 @@ def demo(seat: str | None, sandbox: Backend | None, as_json: bool) -> int:
         for source in Path(__file__).with_name("demo_project").glob("*.py"):
             shutil.copyfile(source, Path(folder, source.name))
         check = f"{shlex.quote(sys.executable)} -m unittest"
-        write(
-            sys.stderr, f"In a copy of the demo project: hames run {shlex.quote(TASK)} --check {shlex.quote(check)}\n"
-        )
+        write_line(sys.stderr, f"In a copy of the demo project: hames run {shlex.join([TASK, '--check', check])}")
         options = Options(task=TASK, folder=Path(folder), checks=[check], seat=seat or "local", sandbox=sandbox)
         return work(options, as_json)

@@ -64,7 +64,8 @@ def faults(
         print_json({"runs": runs, "tally": totals, "spent": spent})
     elif not totals.failed:
         where = "" if everywhere else " here. Look in every project with --all"
-        write_line(sys.stdout, f"No run has failed{' in that time' * bool(since)}{where}.")
+        when = " in that time" if since else ""
+        write_line(sys.stdout, f"No run has failed{when}{where}.")
     else:
         _show_failures(failures, totals.failed, everywhere, suggestions)
         _show_tally(totals)
@@ -166,7 +167,8 @@ def _show_failures(
     for one in failures:
         verdict = one.fault.label if one.fault else "unlabelled"
         facts = f"{one.session} #{one.number}  {one.time.astimezone():%m-%d %H:%M}  {one.cause:{widest}}"
-        write_line(sys.stdout, f"{facts}  {verdict}" + f"  ({one_line(one.project, 200)})" * everywhere)
+        where = f"  ({one_line(one.project, 200)})" if everywhere else ""
+        write_line(sys.stdout, f"{facts}  {verdict}{where}")
         if guess := suggestions.get(one):
             text = f"  seat '{one_line(guess.seat, 40)}' suggests {guess.side}, with confidence {guess.confidence:.2f}"
             write_line(sys.stdout, text, dim=True)
@@ -182,5 +184,5 @@ def _show_tally(totals: Tally) -> None:
     write_line(sys.stdout, f"\n{'side':10}  {'runs':>6}  the fix belongs in the", bold=True)
     for share in totals.sides:
         write_line(sys.stdout, f"{share.side:10}  {share.runs:6,}  {share.fix}", dim=not share.runs or None)
-    hint = "  (hames faults label SESSION EDGE SIDE)" * bool(totals.unlabelled)
+    hint = "  (hames faults label SESSION EDGE SIDE)" if totals.unlabelled else ""
     write_line(sys.stdout, f"{'unlabelled':10}  {totals.unlabelled:6,}{hint}")

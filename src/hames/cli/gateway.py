@@ -94,7 +94,9 @@ def _tell_of_call(exchange: "Exchange") -> None:
     if isinstance(reply := exchange.result, Reply):
         usage = reply.usage
         tokens = f"{usage.prompt:,} in ({usage.cache_read:,} cached), {usage.output:,} out" if usage else "no counts"
-        what = f"{tokens}, {dollars(reply.cost_usd)}" + f", {count(len(reply.calls), 'tool call')}" * bool(reply.calls)
+        what = f"{tokens}, {dollars(reply.cost_usd)}"
+        if reply.calls:
+            what += f", {count(len(reply.calls), 'tool call')}"
     else:
         what = f"failed: {reply}"
     _tell(f"{time.strftime('%H:%M:%S')} {exchange.request.wire}: {what}")

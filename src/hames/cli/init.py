@@ -65,7 +65,7 @@ def _ending(plan: Plan, applied: bool) -> str:
         return f"There is nothing to {'remove' if plan.removing else 'change'}."
     files = count(len(plan.changes), "file")
     if not applied:
-        return f"This is a preview. To change {files}, run: hames init {'--remove ' * plan.removing}--yes"
+        return f"This is a preview. To change {files}, run: hames init {'--remove ' if plan.removing else ''}--yes"
     if plan.removing:
         return f"Changed {files}. Tasks and memory were left as they are."
     return f"Changed {files}. Commit {'it' if len(plan.changes) == 1 else 'them'}, or go back with: hames init --remove"

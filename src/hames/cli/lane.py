@@ -13,7 +13,7 @@ from hames.config.paths import state_folder
 from hames.core.errors import UsageError
 from hames.core.project import Project
 from hames.core.text import listed, one_line
-from hames.runner.lanes import Lanes, with_references
+from hames.runner.lanes import DESIGN, Lanes, with_references
 from hames.runner.options import Options
 from hames.runner.policy import Policy
 
@@ -47,8 +47,9 @@ def run(name: str, brief: str, references: tuple[str, ...], as_json: bool, **fla
         if "://" not in reference and not Path(reference).exists():
             raise UsageError("bad_usage", f"The reference {reference} does not exist.")
     exit_code = work(Options(task=with_references(brief, list(references)), folder=Path(), lane=name, **flags), as_json)
-    for line in () if as_json or exit_code else lane_lines(_lanes(flags["trust_project"]), only=name):
-        write_line(sys.stdout, line)
+    if not as_json and not exit_code:
+        for line in lane_lines(_lanes(flags["trust_project"]), only=name):
+            write_line(sys.stdout, line)
     return exit_code
 
 
@@ -69,7 +70,8 @@ def list_lanes(trust_project: bool, as_json: bool) -> int:
             for name, (config, offer) in offers.items()
         ]
         print_json({"lanes": rows})
-    for line in () if as_json else lane_lines(lanes):
+        return 0
+    for line in lane_lines(lanes):
         write_line(sys.stdout, line)
     return 0
 
@@ -90,7 +92,7 @@ def pick(direction: str, name: str | None, clear: bool, trust_project: bool, as_
         raise UsageError("bad_usage", "Give a direction or --clear. See: hames lane list")
     lanes = _lanes(trust_project)
     if clear:
-        name = name or "design"
+        name = name or DESIGN
         lanes.config(name)
         lanes.save(name, lanes.offer(name).directions)
         picked, said = None, f"The lane '{name}' has no pick."
@@ -106,14 +108,17 @@ def lane_lines(lanes: Lanes, only: str | None = None) -> Iterator[str]:
         offer = lanes.offer(name)
         if only and (name != only or not offer.directions):
             continue
-        status = (
-            f"picked {offer.picked}" if offer.picked else "waits for a pick" if offer.directions else "no directions"
-        )
-        yield f"{name}: {status}" + f"; guards {listed(config.paths)}" * bool(config.paths)
+        if offer.picked:
+            status = f"picked {offer.picked}"
+        else:
+            status = "waits for a pick" if offer.directions else "no directions"
+        guards = f"; guards {listed(config.paths)}" if config.paths else ""
+        yield f"{name}: {status}{guards}"
         for number, direction in enumerate(offer.directions, 1):
             yield f"  {number}. {direction.name}: {one_line(direction.text.lstrip('# '), 60)}"
-            previews = (lanes.project.root / preview for preview in direction.previews)
-            yield from (f"     {path}" + " (no longer there)" * (not path.exists()) for path in previews)
+            for preview in direction.previews:
+                path = lanes.project.root / preview
+                yield f"     {path}" if path.exists() else f"     {path} (no longer there)"
 
 
 def _lanes(trust_project: bool) -> Lanes:

@@ -127,7 +127,8 @@ def logout(name: str, trust_project: bool, as_json: bool) -> int:
     if as_json:
         print_json({"server": name, "logged_in": False, "had_tokens": had_tokens, "revoked": revoked})
     elif had_tokens:
-        write_line(sys.stdout, f"Logged out of {name}." + " The server did not revoke the tokens." * (not revoked))
+        caveat = "" if revoked else " The server did not revoke the tokens."
+        write_line(sys.stdout, f"Logged out of {name}.{caveat}")
     else:
         write_line(sys.stdout, f"You were not logged in to {name}.")
     return 0

@@ -71,7 +71,7 @@ def search(words: tuple[str, ...], as_json: bool) -> int:
         raise UsageError("bad_usage", "Give a word to look for.")
     folder = _folder()
     contents, index = folder.contents(), own_lines(folder.index())
-    found = matching([*contents.notes, *[index] * bool(index.body)], query)
+    found = matching([*contents.notes, index] if index.body else contents.notes, query)
     shown, warnings = found[:MOST_SHOWN], [f"{one.file}: {one.message}" for one in contents.unreadable]
     Retrievals(folder, state_folder()).record(note.name for note in shown)
     rows = [{"name": clean(note.stem), "file": note.file, "summary": note.hook, "text": note.body} for note in shown]
@@ -82,7 +82,7 @@ def search(words: tuple[str, ...], as_json: bool) -> int:
         write_line(sys.stdout, one_line(note.file, 500), bold=True)
         lines = clip(note.body or note.hook, SHOWN_CHARACTERS).splitlines()
         write_line(sys.stdout, "".join(f"    {line}".rstrip() + "\n" for line in lines))
-    best = f" These are the best {MOST_SHOWN}." * (len(found) > MOST_SHOWN)
+    best = f" These are the best {MOST_SHOWN}." if len(found) > MOST_SHOWN else ""
     write_line(sys.stdout, f"Found {len(found):,} among {count(len(contents.notes), 'note')}.{best}", dim=True)
     warn(warnings)
     return 0
@@ -117,7 +117,8 @@ def lint(fix: bool, as_json: bool) -> int:
 def _tally(notes: int, findings: list[Finding]) -> str:
     fixable = sum(finding.fixable for finding in findings)
     problems = count(len(findings), "problem") if findings else "No problem"
-    return f"{problems} in {count(notes, 'note')}." + f" --fix mends {fixable:,}." * bool(fixable)
+    hint = f" --fix mends {fixable:,}." if fixable else ""
+    return f"{problems} in {count(notes, 'note')}.{hint}"
 
 
 def _folder() -> Folder:

@@ -41,16 +41,19 @@ def prefix(
       hames prefix --role implement --max-tokens 1500
       hames prefix --agent claude --agent codex
     """
+    if agents and not roles:
+        roles = (IMPLEMENT,)  # which a guest is compared with
     options = Options(folder=Path(), seat=seat, trust_project=trust_project, sandbox=sandbox)
     with closing(Sitting(options, lambda event: None, None)) as sitting:
-        found = audit(sitting, list(roles) or [IMPLEMENT] * bool(agents), agents)
+        found = audit(sitting, list(roles), agents)
         sitting.policy.report_held_keys(found.notices.append)
     over = [role for role in found.roles if max_tokens is not None and role.tokens > max_tokens]
     if as_json:
         print_json(msgspec.to_builtins(found) | {"max_tokens": max_tokens, "over": [_whose(role) for role in over]})
         return int(bool(over))
     for line in audit_lines(found):
-        write_line(sys.stdout, line, bold=(line[:1].strip() and line.endswith(":")) or None)
+        is_heading = line.endswith(":") and not line.startswith(" ")
+        write_line(sys.stdout, line, bold=is_heading or None)
     for role in over:
         write_line(
             sys.stdout, f"{_whose(role)} sends {role.tokens:,} tokens, over the limit of {max_tokens:,}.", fg="red"
@@ -60,28 +63,30 @@ def prefix(
 
 def audit_lines(found: Audit) -> Iterator[str]:
     for role in found.roles:
-        rate = f"{role.requests_per_day:g} request{'s' * (role.requests_per_day != 1)} a day"
-        yield f"{_whose(role)}, on seat {role.seat}, at {rate}{', as for hames' * (role.agent != AGENT)}:"
+        rate = f"{role.requests_per_day:g} request{'' if role.requests_per_day == 1 else 's'} a day"
+        yield f"{_whose(role)}, on seat {role.seat}, at {rate}{'' if role.agent == AGENT else ', as for hames'}:"
         yield f"  {'':44} {'bytes':>8} {'tokens':>8} {'$ a day':>10}"
         for part in role.parts:
-            names = dict.fromkeys(("system", "instructions", "memory", "context"), part.name) | {
-                "skills": "the list of skills"
-            }
-            yield _row(names.get(part.kind, f"{part.kind} {part.name}"), part.bytes, part.tokens, part.usd_per_day)
+            yield _row(_part_name(part.kind, part.name), part.bytes, part.tokens, part.usd_per_day)
         yield _row("total", role.bytes, role.tokens, role.usd_per_day)
         if role.agent != AGENT:
             yield f"  That is {role.bytes / found.roles[0].bytes:.1f} times what hames's {found.roles[0].role} sends."
         yield from (f"  To cut: {advice}" for advice in role.advice)
         yield ""
     yield from found.notices
-    yield from ["There is nothing worth cutting."] * (
-        not any(role.advice or role.agent != AGENT for role in found.roles)
-    )
+    if not any(role.advice or role.agent != AGENT for role in found.roles):
+        yield "There is nothing worth cutting."
     yield f"A token is taken as {BYTES_PER_TOKEN} bytes. Use and caching are those of your last {DAYS} days."
 
 
 def _whose(prefix: RolePrefix) -> str:
     return prefix.role if prefix.agent == AGENT else prefix.agent
+
+
+def _part_name(kind: str, name: str) -> str:
+    if kind == "skills":
+        return "the list of skills"
+    return name if kind in ("system", "instructions", "memory", "context") else f"{kind} {name}"
 
 
 def _row(name: str, size: int, tokens: int, usd: float | None) -> str:

@@ -50,7 +50,7 @@ def list_sessions(everywhere: bool, limit: int, as_json: bool) -> int:
         print_json({"sessions": found, "total": len(logs)})
         return 0
     for one in found:
-        write_line(sys.stdout, overview_line(one) + f"  ({one.project})" * everywhere)
+        write_line(sys.stdout, f"{_overview_line(one)}  ({one.project})" if everywhere else _overview_line(one))
     if len(logs) > limit:
         write_line(sys.stdout, f"… and {len(logs) - limit:,} more; see --limit")
     if not logs:
@@ -74,7 +74,7 @@ def show(session: str, full: bool, as_json: bool) -> int:
         whole = {"events": [one for one in records if one], "damaged": records.count(None)}
         print_json(msgspec.to_builtins(overview(log)) | whole)
         return 0
-    write_line(sys.stdout, overview_line(overview(log)), bold=True)
+    write_line(sys.stdout, _overview_line(overview(log)), bold=True)
     for speaker, text in transcript(log):
         shown = text if full else clip(text, SHOWN_CHARACTERS.get(speaker, 10_000))
         write_line(sys.stdout, f"{speaker:8} " + shown.rstrip().replace("\n", "\n" + " " * 9))
@@ -115,7 +115,7 @@ def export(session: str, output: str, as_json: bool) -> int:
         report = {"session": log.stem, "output": clean(str(path)), "steps": steps, "images": images}
         print_json(report | {"damaged": made.damaged})
     else:
-        beside = f", and {count(len(images), 'image')} beside it" * bool(images)
+        beside = f", and {count(len(images), 'image')} beside it" if images else ""
         write_line(sys.stdout, f"Wrote {count(steps, 'step')} to {path}{beside}.")
     return 0
 
@@ -143,9 +143,12 @@ def send(session: str, text: str, sender: str | None, as_json: bool) -> int:
     return 0
 
 
-def overview_line(one: Overview) -> str:
-    state = "open" if one.open else one.state or ("unfinished" if one.runs else "no run")
-    cost = "" if one.cost_usd is None else f"${one.cost_usd:.2f}" + "+" * bool(one.unpriced_requests)
-    mail = f"[{count(one.waiting_messages, 'message')}] " * bool(one.waiting_messages)
+def _overview_line(one: Overview) -> str:
+    ending = one.state or ("unfinished" if one.runs else "no run")
+    state = "open" if one.open else ending
+    cost = "" if one.cost_usd is None else f"${one.cost_usd:.2f}"
+    if cost and one.unpriced_requests:
+        cost += "+"
+    mail = f"[{count(one.waiting_messages, 'message')}] " if one.waiting_messages else ""
     when = f"{one.updated.astimezone():%m-%d %H:%M}"
     return f"{one.session}  {when}  {state:10} {cost:>7}  {mail}{one_line(one.task or '', 32)}"

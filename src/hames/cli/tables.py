@@ -16,6 +16,7 @@ NARROWEST_LABEL = 10
 ROOMY_LABEL = 19
 LONGEST_LABEL = 200
 LONGEST_BAR = 24
+FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # a spreadsheet would run such a cell
 
 
 def write_csv(rows: Iterable[Sequence[object]]) -> bool:
@@ -58,9 +59,8 @@ def _inert(value: object) -> object:
     if not isinstance(value, str):
         return value
     text = printable(value)
-    return (
-        f"'{text}" if text.lstrip()[:1] in tuple("=+-@\uff1d\uff0b\uff0d\uff20") or text[:1] in ("\t", "\n") else text
-    )
+    is_formula = text.lstrip().startswith(FORMULA_STARTS) or text.startswith(("\t", "\n"))
+    return f"'{text}" if is_formula else text
 
 
 def _fit(label: str, width: int) -> str:

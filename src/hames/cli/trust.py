@@ -51,7 +51,8 @@ def trust(yes: bool, revoke: bool, as_json: bool) -> int:
     if always := Standing(state, project).flags():
         write_line(screen, f"You answered 'always' to: {' '.join(always)}")
     if changes and not yes and not (has_person() and confirm("Trust all of this")):
-        raise HamesError("not_trusted", "Nothing was recorded." + " In a script, pass --yes." * (not has_person()))
+        hint = "" if has_person() else " In a script, pass --yes."
+        raise HamesError("not_trusted", f"Nothing was recorded.{hint}")
     proposal.accept()
     if as_json:
         print_json({"trusted": True, "accepted": [drift.path for drift in changes], "keys": proposal.held})

@@ -20,6 +20,7 @@ from hames.workspace.snapshots import Snapshots
 from hames.workspace.undo import Reversal, reverse
 
 MAX_LINES = 40
+PAST_TENSE = {"undo": "Undid", "redo": "Redid"}
 
 
 @click.command()
@@ -67,12 +68,12 @@ def _report(reversal: Reversal, action: str, patch: str | None, as_json: bool) -
         conflicts = [clean(path) for path in plan.conflicts]
         heading = {"action": action, "applied": patch is None, "session": entry.session, "task": entry.task}
         print_json(heading | {"paths": _steps(reversal), "left": left, "conflicts": conflicts, "diff": patch})
-        return None
+        return
     write_diff(sys.stdout, patch or "")
     for text, style in path_lines(reversal, "; --json lists them all"):
         write_line(sys.stdout, text, **style)
-    done = f"Would {action}" if patch is not None else "Redid" if action == "redo" else "Undid"
-    return write_line(sys.stdout, f"{done} {extent(reversal)}, session {entry.session}.", bold=True)
+    done = PAST_TENSE[action] if patch is None else f"Would {action}"
+    write_line(sys.stdout, f"{done} {extent(reversal)}, session {entry.session}.", bold=True)
 
 
 def extent(reversal: Reversal) -> str:
@@ -97,7 +98,7 @@ def path_lines(reversal: Reversal, if_cut: str = "") -> Iterator[Line]:
 
 def _steps(reversal: Reversal) -> dict[str, str]:
     plan = reversal.plan
-    return {clean(path) + "/" * plan.is_folder(path): plan.action(path) for path in plan.steps}
+    return {clean(f"{path}/" if plan.is_folder(path) else path): plan.action(path) for path in plan.steps}
 
 
 def _list(history: History, snapshots: Snapshots, session: str, as_json: bool) -> int:
@@ -106,7 +107,9 @@ def _list(history: History, snapshots: Snapshots, session: str, as_json: bool) -
         after = entry.after.tree if entry.after else None
         known = after and snapshots.has(after) and snapshots.has(entry.before.tree)
         changed = [clean(path) for path in snapshots.changed(entry.before.tree, after)] if after and known else None
-        status = "undone" if entry.undone else "applied" if after else "unfinished"
+        status = "applied" if after else "unfinished"
+        if entry.undone:
+            status = "undone"
         time = datetime.fromtimestamp(entry.time, UTC).replace(microsecond=0)
         runs.append({"session": entry.session, "time": time, "status": status, "task": entry.task, "changed": changed})
         if not as_json:

@@ -72,4 +72,6 @@ def fitted(text: str) -> str:
 
 
 def check_status(exit_code: int | None) -> str:
-    return "timed out" if exit_code is None else "passed" if exit_code == 0 else f"failed (exit {exit_code})"
+    if exit_code is None:
+        return "timed out"
+    return "passed" if exit_code == 0 else f"failed (exit {exit_code})"

@@ -100,7 +100,7 @@ def _role(desk: Desk, name: str) -> str:
     if not name:
         return table(desk, listings.roles(desk), dialogue.role_name)
     dialogue.use_role(name)
-    limit = ", which changes nothing" * dialogue.opening.supplies.role(name).read_only
+    limit = ", which changes nothing" if dialogue.opening.supplies.role(name).read_only else ""
     return said(desk, f"The role is now {dialogue.role_name}{limit}.")
 
 
@@ -142,7 +142,8 @@ def _diff(desk: Desk, _: str) -> str:
 def _clear(desk: Desk, _: str) -> str:
     earlier = listings.resumable(desk)
     desk.clear()
-    return said(desk, "This is a new session." + f" To go back: /resume {earlier}" * bool(earlier))
+    way_back = f" To go back: /resume {earlier}" if earlier else ""
+    return said(desk, f"This is a new session.{way_back}")
 
 
 def _compact(desk: Desk, focus: str) -> str:
@@ -180,7 +181,8 @@ def _init(desk: Desk, _: str) -> str:
 def _port(desk: Desk, number: str) -> str:
     if not re.fullmatch(r"[0-9]{1,9}", number):
         found = ", ".join(listings.ports(desk))
-        raise UsageError("bad_usage", "Give a port, as in /port 3000." + f" Servers listen on {found}." * bool(found))
+        hint = f" Servers listen on {found}." if found else ""
+        raise UsageError("bad_usage", f"Give a port, as in /port 3000.{hint}")
     desk.dialogue.publish(int(number))
     idle = "" if desk.dialogue.is_served(int(number)) else " Nothing listens there yet."
     return said(desk, f"http://localhost:{int(number)} is open to the sandbox until this session ends.{idle}")

@@ -45,14 +45,14 @@ class Completions(Completer):
 
     def _of_command(self, name: str, argument: str | None) -> Iterator[Completion]:
         if argument is None:
-            rows = {name: command.purpose for name, command in COMMANDS.items()}
-            rows = {f"/{name}": about for name, about in (rows | listings.skills(self._desk) | rows).items()}
+            rows = {f"/{one}": command.purpose for one, command in COMMANDS.items()}
+            rows |= {f"/{one}": about for one, about in listings.skills(self._desk).items() if one not in COMMANDS}
         else:
             rows = COMMANDS[name].choices(self._desk) if name in COMMANDS else {}
         typed = f"/{name}" if argument is None else argument
         for word, about in rows.items():
             if word.lower().startswith(typed.lower()) and printable(word) == word:
-                ending = " " * (argument is None)
+                ending = " " if argument is None else ""
                 yield Completion(word + ending, -len(typed), word, printable(one_line(about, 55)))
 
     def _project_files(self) -> list[str]:

@@ -59,9 +59,9 @@ class Composer:
         has_menu, is_empty = Condition(lambda: bool(buffer.complete_state)), Condition(lambda: not buffer.text)
 
         def bind(*names: str, act: Callable[[KeyPressEvent], object], only: Condition | None = None) -> None:
-            keys.add(*names, filter=has_focus(buffer) & only if only is not None else has_focus(buffer))(
-                lambda event: (act(event), None)[1]
-            )
+            @keys.add(*names, filter=has_focus(buffer) if only is None else has_focus(buffer) & only)
+            def handle(event: KeyPressEvent) -> None:
+                act(event)  # prompt_toolkit would await what it returns, if it could
 
         bind("enter", act=lambda _: self._enter())
         bind("c-j", act=lambda _: buffer.insert_text("\n"))

@@ -38,7 +38,8 @@ class Controller:
         self._worker: threading.Thread | None = None
 
     def begin(self, message: str) -> None:
-        self.waiting += [message.strip()] * bool(message.strip())
+        if message.strip():
+            self.waiting.append(message.strip())
         self._start(self._begin, "starting")
 
     def submit(self, text: str) -> None:
@@ -94,7 +95,8 @@ class Controller:
     def _finish(self, unsent: str) -> None:
         desk, self.busy_since = self.desk, None
         if self.fatal or desk.wants_to_quit:
-            return self.leave()
+            self.leave()
+            return
         unread = desk.take_unread()
         if unsent or desk.stop.requested.is_set():
             self.put_back("\n".join(filter(None, [unsent, *unread])))
@@ -103,7 +105,7 @@ class Controller:
         if self.waiting and not _is_local(self.waiting[0]):
             desk.offers_plan = False  # a "y" that was typed before the offer is no answer to it
         self._go_on()
-        return desk.view.wake()
+        desk.view.wake()
 
     def _begin(self) -> str:
         try:

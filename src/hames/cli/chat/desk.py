@@ -71,14 +71,15 @@ class Desk:
     def run_shell(self, line: str) -> None:
         is_private, command = line.startswith("!!"), line.removeprefix("!").removeprefix("!").strip()
         if not command:
-            return self.view.complain("Put a command after the !, as in: !git status")
+            self.view.complain("Put a command after the !, as in: !git status")
+            return
         exit_code, output = run_command(command, self.folder, self.view, self.stop)
         ending = "stopped" if self.stop.requested.is_set() else f"exit {exit_code}"
         if exit_code or not output.strip():
             self.view.say(f"[{ending}]", dim=True)
         if not is_private:
             self.dialogue.share_command(command, exit_code, output)
-        return self.dialogue.log_fast_path("!!" if is_private else line, ending)  # the model can search the log
+        self.dialogue.log_fast_path("!!" if is_private else line, ending)  # the model can search the log
 
     def clear(self) -> None:
         old, folder = self.dialogue, self.folder
@@ -101,7 +102,10 @@ class Desk:
             return
         spoken = ((who, text) for who, text in transcript(session.path) if who in ("user", "model"))
         for who, text in deque(spoken, RECALLED_MESSAGES):
-            self.view.echo(text) if who == "user" else self.view.recite(text, self.dialogue.current_seat.guided)
+            if who == "user":
+                self.view.echo(text)
+            else:
+                self.view.recite(text, self.dialogue.current_seat.guided)
         outcome = session.last_outcome
         how = f"{outcome.state}: {one_line(outcome.reason, 200)}" if outcome else "unfinished."
         self.view.gap()

@@ -36,13 +36,11 @@ class Diffs:
                 rest.append(_by_file(file))
             self._shown.add(file)
         share = SHORT_LINES // max(1, len(rest))
-        shown = [
-            line for file in rest[:MOST_NAMED] for line in (_short(file, share) if share > 1 else _short(file[:1]))
-        ]
-        if share <= 1:
-            more = f"{count(len(rest) - MOST_NAMED, 'more file')}; " * (len(rest) > MOST_NAMED)
-            shown.append(paint.cut(f"  … {more}see /diff", dim=True))
-        return shown
+        if share > 1:
+            return [line for file in rest for line in _short(file, share)]
+        titles = [line for file in rest[:MOST_NAMED] for line in _short(file[:1])]
+        more = f"{count(len(rest) - MOST_NAMED, 'more file')}; " if len(rest) > MOST_NAMED else ""
+        return [*titles, paint.cut(f"  … {more}see /diff", dim=True)]
 
 
 def whole(patch: str) -> list[str]:
@@ -70,7 +68,8 @@ def _numbered(before: list[str], after: list[str]) -> list[tuple[str, str]]:
         return [("", f"{count(len(old), 'line')} became {len(new):,}")]
     lines: list[tuple[str, str]] = []
     for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT):
-        lines += [("", "   ⋮")] * bool(lines)
+        if lines:
+            lines.append(("", "   ⋮"))
         for kind, old_start, old_end, new_start, new_end in group:
             sign = " " if kind == "equal" else "+"
             if kind != "equal":

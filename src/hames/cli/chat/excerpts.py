@@ -26,7 +26,7 @@ def of_result(tool: str, result: ToolResult) -> list[str]:
 
 def of_children(outcomes: dict[str, Outcome], result: ToolResult) -> list[str]:
     """By label, which ends in the child's number."""
-    shown = [paint.cut(f"  {result.text.splitlines()[0]}")] * (len(outcomes) > 1)  # the tally
+    shown = [paint.cut(f"  {result.text.splitlines()[0]}")] if len(outcomes) > 1 else []  # the tally
     for label in sorted(outcomes, key=lambda label: label.rpartition(" ")[2].zfill(3)):
         outcome = outcomes[label]
         lines = _filled(outcome.answer) or [outcome.reason]

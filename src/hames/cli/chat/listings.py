@@ -28,7 +28,7 @@ def seats(desk: Desk) -> dict[str, str]:
     }
     configured = {name: seat.model for name, seat in dialogue.config.seats.items()}
     current = {dialogue.current_seat.name: dialogue.current_seat.model} if dialogue.current_seat.name else {}
-    return configured | usable | configured | current
+    return configured | {name: model for name, model in usable.items() if name not in configured} | current
 
 
 def agents(desk: Desk) -> dict[str, str]:
@@ -72,7 +72,7 @@ def sessions(desk: Desk) -> dict[str, str]:
     logs = newest_first([folder_of(dialogue.state, dialogue.opening.project)])
     others = (overview(log) for log in logs if log.stem != dialogue.session_id)
     return {
-        one.session: f"{one.updated.astimezone():%m-%d %H:%M}  {'(open) ' * one.open}{one_line(one.task or '', 80)}"
+        one.session: f"{one.updated.astimezone():%m-%d %H:%M}  {'(open) ' if one.open else ''}{one_line(one.task or '', 80)}"
         for one in islice((one for one in others if one.runs), MOST_SESSIONS)
     }
 

@@ -32,11 +32,13 @@ class MarkdownStream:
         for piece in ended:
             line, self._unfinished = "".join([*self._unfinished, piece]), []
             lines += self._finish(printable(line.removesuffix("\r")))
-        self._unfinished += [rest] * bool(rest)
+        if rest:
+            self._unfinished.append(rest)
         return lines
 
     def close(self) -> list[str]:
-        return self.feed("\n" * bool(self._unfinished)) + self._end_table()
+        last = self.feed("\n") if self._unfinished else []
+        return last + self._end_table()
 
     def tail(self) -> list[str]:
         """What is not finished, as it looks so far."""
@@ -44,7 +46,8 @@ class MarkdownStream:
         rows = [paint.cut(row, dim=True) for row in self._rows[-LIVE_ROWS:]]
         if not line.strip("`~ "):
             return rows
-        return [""] * self._owes_gap + rows + (paint.prose(line) if self._code else _rendered(line))
+        gap = [""] if self._owes_gap else []
+        return gap + rows + (paint.prose(line) if self._code else _rendered(line))
 
     def _finish(self, line: str) -> list[str]:
         if self._code:
@@ -71,7 +74,7 @@ class MarkdownStream:
 
     def _spaced(self, lines: list[str]) -> list[str]:
         gap, self._owes_gap, self._has_text = self._owes_gap, False, True
-        return [""] * gap + lines
+        return ["", *lines] if gap else lines
 
 
 def _rendered(line: str) -> list[str]:

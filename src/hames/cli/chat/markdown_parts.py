@@ -26,7 +26,8 @@ def inline(source: str, style: str = "") -> Text:
         if token.nesting == 1:
             is_literal = token.markup == "__" or (token.markup[:1] == "*" and text.plain[-1:].isdigit())
             opened.append((len(text), None if is_literal else str(token.attrs.get("href", ""))))
-            text.append(token.markup * is_literal)  # as in __init__.py and 2*3*4
+            if is_literal:  # as in __init__.py and 2*3*4
+                text.append(token.markup)
         elif token.nesting == -1:
             start, address = opened.pop()
             if address is None:

@@ -46,9 +46,8 @@ class Questions:
                         self._answer = elsewhere
                         break
             self.open, answer = None, self._answer
-            said = "always, until `hames trust --revoke`" if answer.always else "yes" if answer.granted else "no"
-            which = f"{one_line(question.text, 200)}? " * self._is_buried
-            self._view.say(f"  {which}{said}" + f": {answer.reason}" * bool(answer.reason), dim=True)
+            which = f"{one_line(question.text, 200)}? " if self._is_buried else ""
+            self._view.say(f"  {which}{_in_words(answer)}", dim=True)
             return answer
 
     def take(self, line: str) -> bool:
@@ -81,7 +80,7 @@ class Questions:
         lines = _repeated(question) if self._is_buried else []
         if self._is_armed:
             return lines + paint.prose(_choices(question), fg="yellow")
-        return lines + paint.prose("  To answer, press Tab. Your draft is kept." * has_draft, fg="yellow")
+        return lines + paint.prose("  To answer, press Tab. Your draft is kept." if has_draft else "", fg="yellow")
 
     @property
     def _is_buried(self) -> bool:
@@ -89,6 +88,13 @@ class Questions:
 
     def _disarm(self) -> None:
         self._quiet_since, self._is_armed = time.monotonic(), False
+
+
+def _in_words(answer: Answer) -> str:
+    if answer.always:
+        return "always, until `hames trust --revoke`"
+    word = "yes" if answer.granted else "no"
+    return f"{word}: {answer.reason}" if answer.reason else word
 
 
 def _choices(question: Question) -> str:

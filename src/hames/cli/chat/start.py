@@ -41,7 +41,7 @@ def converse(options: Options, message: str) -> int:
     if controller.fatal:
         raise controller.fatal
     if (session := listings.resumable(desk)) and desk.folder.exists():  # a worktree with no work in it has gone
-        way_there = f"cd {shlex.quote(str(desk.folder))} && " * (desk.folder != started_in)
+        way_there = f"cd {shlex.quote(str(desk.folder))} && " if desk.folder != started_in else ""
         view.gap()
         view.add(paint.plain(f"To go on: {way_there}hames --resume {session}", dim=True))
     write(sys.stdout, "".join(f"{line}\n" for line in view.take_frame()[0]))

@@ -20,4 +20,4 @@ def review(desk: Desk) -> str:
         return "Nothing was recorded."
     proposal.accept()
     dialogue.policy.baseline = proposal.policy.baseline  # or the next run would report the same drift
-    return "Trusted." + " The config takes effect at /clear." * bool(proposal.untrusted)
+    return "Trusted. The config takes effect at /clear." if proposal.untrusted else "Trusted."

@@ -14,6 +14,7 @@ from hames.core.text import count, one_line
 from hames.runner.wording import check_subject, spend
 
 ECHOED_LINES = 20
+ECHOED_CHARACTERS = 2000  # of a line
 THOUGHT_CHARACTERS = 400
 
 
@@ -41,7 +42,7 @@ class View:
             finished, self._finished = self._finished, []
             live = self._speech.tail() if self._speech else []
             needs_gap = bool(live) and not self._speech_is_shown and not self._after_gap
-            return finished, [""] * needs_gap + live
+            return finished, ["", *live] if needs_gap else live
 
     def add(self, lines: list[str]) -> int:
         """Returns the count of lines, up to and with these."""
@@ -71,7 +72,8 @@ class View:
         lines = text.split("\n")
         self.gap()
         for number, line in enumerate(lines[:ECHOED_LINES]):
-            self.say(f"{' ' if number else '>'} {line[:2000]}{'…' * (len(line) > 2000)}", bold=True)
+            shown = line if len(line) <= ECHOED_CHARACTERS else f"{line[:ECHOED_CHARACTERS]}…"
+            self.say(f"{' ' if number else '>'} {shown}", bold=True)
         if len(lines) > ECHOED_LINES:
             self.say(f"  … {count(len(lines) - ECHOED_LINES, 'more line')}", dim=True)
 
@@ -145,7 +147,9 @@ class View:
     def _show_step(self, event: events.Event | events.Progress) -> None:
         match event:
             case events.RunStarted():
-                self._diffs, self._patch = self._diffs if event.continues else diffs.Diffs(), ""
+                self._patch = ""
+                if not event.continues:
+                    self._diffs = diffs.Diffs()
             case events.ToolStarted():
                 self._step(event.name, event.subject)
                 if event.problem:

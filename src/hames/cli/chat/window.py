@@ -125,11 +125,18 @@ class Window:
 
 def status_line(gauge: Gauge, width: int) -> str:
     """A long name gives way to the figures."""
-    tokens = gauge.tokens or 0
-    size = "-" if gauge.tokens is None else f"{tokens / 1000:.1f}k" if tokens >= 1000 else str(tokens)
-    context = f"{tokens / gauge.window:.0%} of {gauge.window / 1000:.0f}k" if gauge.window else size
     cache = "-" if gauge.cache_hit_rate is None else f"{gauge.cache_hit_rate:.0%}"
     totals = gauge.totals
-    cost = dollars(totals.cost_usd) + "+" * bool(totals.unpriced_requests and totals.cost_usd is not None)
-    rest = f" · {gauge.role} · context {context} · cache {cache} · {cost}"
+    cost = dollars(totals.cost_usd)
+    if totals.unpriced_requests and totals.cost_usd is not None:
+        cost += "+"
+    rest = f" · {gauge.role} · context {_context(gauge)} · cache {cache} · {cost}"
     return one_line(gauge.seat, max(8, width - len(rest))) + rest
+
+
+def _context(gauge: Gauge) -> str:
+    if gauge.window:
+        return f"{(gauge.tokens or 0) / gauge.window:.0%} of {gauge.window / 1000:.0f}k"
+    if gauge.tokens is None:
+        return "-"
+    return f"{gauge.tokens / 1000:.1f}k" if gauge.tokens >= 1000 else str(gauge.tokens)

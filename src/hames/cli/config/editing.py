@@ -43,7 +43,9 @@ def starter(dry_run: bool, as_json: bool) -> int:
             sizes = f"context {value['context']:,}, output {value['max_output']:,}"
             value = f"{value['model']}, effort {value['effort']}, {sizes}"
         write_line(sys.stdout, f"  {key:16}  {value}")
-    for line in [f"Kept as you have them: {listed(result.kept)}"] * bool(result.kept) + result.notes:
+    if result.kept:
+        write_line(sys.stdout, f"Kept as you have them: {listed(result.kept)}")
+    for line in result.notes:
         write_line(sys.stdout, line)
     return 0
 
@@ -131,18 +133,18 @@ def unpin(words: tuple[str, ...], as_json: bool) -> int:
     change = changes.unpin(words[0], Project.around(Path()))
     done = f"Unpinned {change.key}." if change.changed else f"Your file has no pin on {change.key}."
     still = " A pin on its table, or in another layer, still holds it. See: hames config show"
-    return _report(change, done + still * change.pinned, as_json)
+    return _report(change, done + still if change.pinned else done, as_json)
 
 
 def _require(words: tuple[str, ...], least: int, most: int, form: str) -> None:
     """click's own error would repeat the stray word, which may be a secret."""
     if not least <= len(words) <= most or "=" in words[0] or words[1:] == ("=",):
-        hint = ", with no = between them. A value of several words goes in quotes" * (most > 1)
+        hint = ", with no = between them. A value of several words goes in quotes" if most > 1 else ""
         raise UsageError("bad_usage", f"Write it as: hames config {form}{hint}.")
 
 
 def _in_force(change: changes.Change) -> str:
-    return f"{change.key} = {shown(change.value)}{' (pinned)' * change.pinned}"
+    return f"{change.key} = {shown(change.value)}{' (pinned)' if change.pinned else ''}"
 
 
 def _report(change: changes.Change, line: str, as_json: bool) -> int:

@@ -46,7 +46,8 @@ def show(trust_project: bool, as_json: bool) -> int:
     for name, row in values.items():
         setting = f"{name} = {shown(row['value'])}"
         source = f"{row['layer']}: {', '.join(row['files'])}".replace("plugin: plugin", "plugin:").rstrip(": ")
-        write_line(sys.stdout, f"{setting:48}  # {'pinned; ' * row['pinned']}{source}", dim=not row["files"] or None)
+        remark = f"pinned; {source}" if row["pinned"] else source
+        write_line(sys.stdout, f"{setting:48}  # {remark}", dim=not row["files"] or None)
     policy.report_held_keys(lambda text: write_line(sys.stdout, text, fg="yellow"))
     return 0
 

@@ -78,8 +78,10 @@ def cost(
     if compare:
         compare, tariff = comparison(compare, config, state)
         query = replace(query, compare=tariff)
-    for agent in (agent for agent in users.subscriptions if agent not in AGENTS):
-        raise bad_config(config_file(), f"'subscriptions' names no agent '{agent}'.{suggestion(agent, list(AGENTS))}")
+    for agent in users.subscriptions:
+        if agent not in AGENTS:
+            hint = suggestion(agent, list(AGENTS))
+            raise bad_config(config_file(), f"'subscriptions' names no agent '{agent}'.{hint}")
     prices = PriceList(users, state)
     if not no_import:
         with explaining_ledger_errors(), closing(Progress()) as progress:

@@ -134,7 +134,8 @@ def _trend(days: list[Row], today: date) -> str | None:
     this, last = (sum(row["cost_usd"] or 0 for row in week) for week in weeks)
     unpriced, unpriced_before = (sum(row["unpriced_requests"] for row in week) for week in weeks)
     if not last or unpriced or unpriced_before:
-        return f"The last 7 days: {at_least(this or None if unpriced else this, unpriced)}." if weeks[0] else None
+        known = None if unpriced and not this else this
+        return f"The last 7 days: {at_least(known, unpriced)}." if weeks[0] else None
     change = f"{'up' if this >= last else 'down'} {abs(this / last - 1):.0%}"
     return f"The last 7 days: {dollars(this)}, {change} on the 7 before."
 
@@ -147,4 +148,6 @@ def _label(key: str, value: str | None) -> str:
 
 def _number(row: Row, *names: str) -> str:
     known = [row[name] for name in names if row.get(name) is not None]
-    return f"{sum(known):,}" if known else UNKNOWN * ("turns" in row)
+    if known:
+        return f"{sum(known):,}"
+    return UNKNOWN if "turns" in row else ""  # the total has no such figure

@@ -58,13 +58,21 @@ def judge(context: click.Context, /, **flags: Any) -> int:
     """
     from hames.cli.judge.modes import Asking
 
-    mode = next((name for name in OPTIONS_BY_MODE if flags.get(name[2:]) not in (None, False)), "plain judging")
+    mode = _mode(flags)
     _require_sense(context, mode)
     require_one_format(flags["as_csv"], flags["as_json"])
     with closing(Progress()) as progress:
         asking = Asking(flags, progress)
         acts = {"--train": asking.train, "--estimate": asking.estimate, "--truth": asking.measure}
         return acts.get(mode, asking.judge)()
+
+
+def _mode(flags: dict[str, Any]) -> str:
+    if flags["train"] is not None:
+        return "--train"
+    if flags["estimate"]:
+        return "--estimate"
+    return "plain judging" if flags["truth"] is None else "--truth"
 
 
 def _require_sense(context: click.Context, mode: str) -> None:
@@ -77,7 +85,7 @@ def _require_sense(context: click.Context, mode: str) -> None:
         if option.name in particular and option.name not in OPTIONS_BY_MODE[mode]:
             home = next(name for name in reversed(OPTIONS_BY_MODE) if option.name in OPTIONS_BY_MODE[name])
             raise UsageError("bad_usage", f"{option.opts[0]} goes with {home}, and not with {mode}.")
-    is_swapped = flags["input"] is not None and flags["input"].suffix == ".toml" != flags["questions"].suffix
+    is_swapped = flags["input"] is not None and flags["input"].suffix == ".toml" and flags["questions"].suffix != ".toml"
     problems = {
         "--train needs --truth, the column of true labels.": mode == "--train" and "truth" not in names,
         "The questions come first, and then the input.": is_swapped,
@@ -85,5 +93,6 @@ def _require_sense(context: click.Context, mode: str) -> None:
         "One seat judges. For a second, use --cascade.": mode == "plain judging" and len(flags["seats"]) > 1,
         "Name an input after the questions, or pipe one in.": flags["input"] is None and sys.stdin.isatty(),
     }
-    if problem := next((text for text, applies in problems.items() if applies), None):
-        raise UsageError("bad_usage", problem)
+    for problem, applies in problems.items():
+        if applies:
+            raise UsageError("bad_usage", problem)

@@ -64,10 +64,12 @@ class Asking:
                     if progress.is_due:
                         rate, cost = done / (time.monotonic() - started), dollars(court.totals.cost_usd)
                         progress.show(f"Judged {done:,}{of_all}, {rate:,.1f} a second, {cost}")
-            notes = [f"{failed:,} got no answer"] * bool(failed) + [f"{judging.cascaded:,} cascaded"] * bool(
-                flags["cascade"]
-            )
-            progress.tell("; ".join([f"Judged {count(done - failed, 'item')}", *notes]) + ".")
+            notes = [f"Judged {count(done - failed, 'item')}"]
+            if failed:
+                notes.append(f"{failed:,} got no answer")
+            if flags["cascade"]:
+                notes.append(f"{judging.cascaded:,} cascaded")
+            progress.tell("; ".join(notes) + ".")
         return int(bool(failed))
 
     def estimate(self) -> int:
@@ -127,7 +129,7 @@ class Asking:
         finally:
             for line, totals in court.lines:
                 if totals.requests or line.reused:
-                    reused = f"; {line.reused:,} more had been paid for before" * bool(line.reused)
+                    reused = f"; {line.reused:,} more had been paid for before" if line.reused else ""
                     self._progress.tell(f"Seat {line.seat.name}: {spend(totals.final())}{reused}")
             if can_resume:
                 how = "without --fresh" if self._terms.fresh else "as it was"

@@ -41,7 +41,8 @@ class CsvWriter:
 
 
 def show_estimate(found: "Estimate") -> None:
-    _say(count(found.items, "item") + f", and {count(found.bad_rows, 'bad row')}" * bool(found.bad_rows) + ".")
+    bad = f", and {count(found.bad_rows, 'bad row')}" if found.bad_rows else ""
+    _say(f"{count(found.items, 'item')}{bad}.")
     able = [one for one in found.seats if not one.problem]
     if able:
         rows = [[one.seat, f"{one.requests:,}", f"{one.input_tokens:,}", dollars(one.cost_usd)] for one in able]
@@ -65,7 +66,8 @@ def show_quality(quality: "Quality") -> None:
     others = [
         f"{quality.fitted_rows:,} more to fit temperatures" if quality.fitted_rows else "too few to fit a temperature"
     ]
-    others += [f"{quality.trained_rows:,} left out, which a classifier was trained on"] * bool(quality.trained_rows)
+    if quality.trained_rows:
+        others.append(f"{quality.trained_rows:,} left out, which a classifier was trained on")
     _say("; ".join([f"{quality.question}: measured on {count(quality.rows, 'row')}", *others]) + ".\n")
     heading = ["seat", "accuracy", "95% interval", "calibration error", "temperature", "items/s", "per 1,000"]
     baseline = [f"always {quality.majority}", f"{quality.majority_accuracy:.1%}", *[""] * 5]
@@ -96,12 +98,17 @@ def _seat_row(one: "SeatQuality") -> list[str]:
 
 
 def _show_thresholds(one: "SeatQuality") -> None:
-    notes = [f" {count(one.unanswered, 'row')} got no answer, and count as wrong."] * bool(one.unanswered)
-    notes += [f" On average {one.outside:.1%} fell outside the labels."] if one.outside is not None else []
-    _say(f"\n{one.seat}:{''.join(notes)}")
+    title = f"\n{one.seat}:"
+    if one.unanswered:
+        title += f" {count(one.unanswered, 'row')} got no answer, and count as wrong."
+    if one.outside is not None:
+        title += f" On average {one.outside:.1%} fell outside the labels."
+    _say(title)
     if not (states := [state for state in (one.as_it_is, one.tempered) if state]):
         return
-    heading = ["confidence from", "coverage", "accuracy", *["fitted: coverage", "fitted: accuracy"] * (len(states) - 1)]
+    heading = ["confidence from", "coverage", "accuracy"]
+    if len(states) > 1:
+        heading += ["fitted: coverage", "fitted: accuracy"]
     rows = [
         [f"{steps[0].confidence:g}", *(cell for step in steps for cell in _cells(step))]
         for steps in zip(*(state.thresholds for state in states), strict=True)
@@ -115,7 +122,7 @@ def _cells(step: "Coverage") -> tuple[str, str]:
 
 def _choice(quality: "Quality", target: float) -> str:
     if best := next((one for one in quality.seats if one.seat == quality.cheapest), None):
-        doubt = " Its interval reaches below that, so more rows would be surer." * (best.interval[0] < target)
+        doubt = " Its interval reaches below that, so more rows would be surer." if best.interval[0] < target else ""
         return f"The cheapest seat that meets {target:.1%} is {best.seat}.{doubt}"
     ways = [(step, one.seat) for one in quality.seats if (step := _first_to_meet(one.as_it_is, target))]
     if not ways:

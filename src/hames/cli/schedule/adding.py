@@ -98,7 +98,7 @@ def add(
     return _keep(job, may_replace, warnings, as_json)
 
 
-add.params[-1:-1] = RUN_OPTIONS
+add.params[-1:-1] = RUN_OPTIONS  # before --json, which comes last in every command
 
 
 @click.command()
@@ -156,7 +156,8 @@ def _as_typed(flags: dict[str, Any]) -> Iterator[str]:
     for option in RUN_OPTIONS:
         value = flags[option.name or ""]
         if option.is_flag:
-            yield from option.opts[:value]
+            if value:
+                yield option.opts[0]
         elif option.name != "max_usd" and value is not None:
             yield from (_storable(f"{option.opts[0]}={one}") for one in (value if option.multiple else [value]))
 
@@ -164,9 +165,10 @@ def _as_typed(flags: dict[str, Any]) -> Iterator[str]:
 def _steps(typed: tuple[str, ...], folder: Path) -> list[Step]:
     known = {str(step): step for step in COMMAND_BY_STEP}
     names = ["-".join(part.lower().split()) for part in ",".join(typed).split(",") if part.strip()] or [""]
-    for name in (name for name in names if name not in known):
-        problem = f"--upkeep takes {', '.join(known)}, but not '{one_line(name, 40)}'."
-        raise UsageError("bad_usage", problem + suggestion(name[:40], list(known)))
+    for name in names:
+        if name not in known:
+            problem = f"--upkeep takes {', '.join(known)}, but not '{one_line(name, 40)}'."
+            raise UsageError("bad_usage", problem + suggestion(name[:40], list(known)))
     if any(name in PROJECT_STEPS for name in names):
         find_project(folder, state_folder())
     return [known[name] for name in dict.fromkeys(names)]

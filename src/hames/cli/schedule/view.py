@@ -32,23 +32,28 @@ def show_job(job: JobStatus) -> None:
         _row("broken", job.problem, "red")
         return
     write_line(sys.stdout, one_line(f"{job.name}: {job.summary}", 300), bold=True)
-    limits = f"{dollars(job.max_usd)} and " * (job.max_usd is not None) + f"{job.max_seconds:,.10g} s"
+    limits = f"{job.max_seconds:,.10g} s"
+    if job.max_usd is not None:
+        limits = f"{dollars(job.max_usd)} and {limits}"
     _row("when", f"{job.cron} in {job.zone}, for at most {limits}")
     _row("where", str(job.folder))
     for warning in job.warnings:
         _row("fault", warning, "red")
     if running := job.running:
-        _row("running", f"since {_time(running.started, job)}" + f", as process {running.pid}" * bool(running.pid))
+        process = f", as process {running.pid}" if running.pid else ""
+        _row("running", f"since {_time(running.started, job)}{process}")
         _row("report", running.report)
     if last := job.last:
-        cost = dollars(last.cost_usd) + f" and {last.unpriced_requests} unpriced" * bool(last.unpriced_requests)
+        cost = dollars(last.cost_usd)
+        if last.unpriced_requests:
+            cost += f" and {last.unpriced_requests} unpriced"
         ending = f"{last.state}, {_time(last.started, job)}, {cost}: {one_line(last.reason, 400)}"
         _row("last", ending, None if last.went_well else "red")
         _row("report", last.report)
     for folder in job.worktrees:
         _row("left", f"the worktree {folder}, for you to merge and remove", "yellow")
     if job.missed_since:
-        times = count(job.missed, "time") + " or more" * (job.missed == MOST_MISSED)
+        times = count(job.missed, "time") + (" or more" if job.missed == MOST_MISSED else "")
         _row("missed", f"{times} since {_time(job.missed_since, job)}; it will fire once for all", "yellow")
     if job.next:
         _row("next", _time(job.next, job))

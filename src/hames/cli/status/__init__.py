@@ -37,12 +37,13 @@ def status(full: bool, explain: bool, seat: str | None, as_json: bool) -> int:
     found = observe(Path(), state_folder(), datetime.now(UTC))
     width = shutil.get_terminal_size().columns if is_terminal(sys.stdout) else sys.maxsize
     screen = list(lines(found, full, width))
-    for line in () if as_json else screen:
-        write(sys.stdout, styled(sys.stdout, line.margin, bold=True))
-        write_line(sys.stdout, line.text, fg=line.colour)
+    if not as_json:
+        for line in screen:
+            write(sys.stdout, styled(sys.stdout, line.margin, bold=True))
+            write_line(sys.stdout, line.text, fg=line.colour)
     reply = _explained("\n".join(line.margin + line.text for line in screen), seat) if explain else None
     if as_json:
-        explanation = reply and {"text": reply.text.strip(), "cost_usd": reply.cost_usd}
+        explanation = {"text": reply.text.strip(), "cost_usd": reply.cost_usd} if reply else None
         print_json(msgspec.to_builtins(found) | {"explanation": explanation})
     elif reply:
         write_line(sys.stdout, f"\n{reply.text.strip() or 'The model said nothing.'}")

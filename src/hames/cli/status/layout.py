@@ -27,12 +27,15 @@ class Line(NamedTuple):
     colour: str | None = None
 
 
-def lines(status: Status, full: bool, width: int = sys.maxsize) -> Iterator[Line]:
+def lines(status: Status, everything: bool, width: int = sys.maxsize) -> Iterator[Line]:
     for label, items, if_empty in sections(status):
-        shown = [Item("unknown", colour="yellow")] if items is None else items if full else items[:MOST_ITEMS]
-        if more := max(0, len(items or ()) - len(shown)):
-            shown = [*shown, Item(f"and {more:,} more; see --full")]
-        yield from _laid_out(label, shown or [Item(if_empty or "")] * bool(if_empty), width)
+        if items is None:
+            items = [Item("unknown", colour="yellow")]
+        elif not items and if_empty:
+            items = [Item(if_empty)]
+        elif len(items) > MOST_ITEMS and not everything:
+            items = [*items[:MOST_ITEMS], Item(f"and {len(items) - MOST_ITEMS:,} more; see --full")]
+        yield from _laid_out(label, items, width)
 
 
 def _laid_out(label: str, items: list[Item], width: int) -> Iterator[Line]:

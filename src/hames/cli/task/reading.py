@@ -173,7 +173,7 @@ def _in_order(tasks: list[Task]) -> list[tuple[dict[str, object], Task]]:
 
 def _line(row: dict[str, object]) -> str:
     agent, title = one_line(str(row["agent"] or ""), 10), one_line(str(row["title"]), 100)
-    flag = "(diverged) " * bool(row["diverged"])
+    flag = "(diverged) " if row["diverged"] else ""
     return f"{one_line(str(row['id']), 40)}  {row['status']:8}  r{row['revision']:<3} {agent:10} {flag}{title}"
 
 
@@ -182,8 +182,9 @@ def _how_to_go_on(found: Task) -> str:
         return (
             f"Another agent or a person judges it: hames task accept {found.id} --agent NAME, or reject with --finding"
         )
-    handoff = f"To hand off: hames task handoff {found.id} --expect {found.revision} --agent NAME --summary TEXT"
-    return handoff * (found.status != "accepted" or len(found.heads) > 1)
+    if found.status == "accepted" and len(found.heads) <= 1:
+        return ""
+    return f"To hand off: hames task handoff {found.id} --expect {found.revision} --agent NAME --summary TEXT"
 
 
 def _warnings(tasks: Iterable[Task]) -> list[str]:
