@@ -1,14 +1,17 @@
 """Bad input gets one line that names the cause and the fix."""
 
+import gc
 import json
 import os
 import signal
 import sys
+from contextlib import closing
 
 import pytest
 
 from hames.cli.main import main
 from hames.core.version import VERSION
+from hames.ledger.store import Ledger
 from tests.scripted import say
 from tests.support import DONE
 
@@ -49,6 +52,12 @@ def command(pit, monkeypatch, capfd):
         (["run", "x", "--seat", "\x1b[2J\udcff"], "unknown_seat", "There is no seat"),
         (["run", "x", "--seat", "anthropic"], "missing_key", "export ANTHROPIC_API_KEY="),
         (["run", "--continue"], "no_session", "Run without --continue"),
+        (["sessions", "lst"], "bad_usage", "There is no command 'sessions lst'. Did you mean 'list'?"),
+        (["schedule", "ad"], "bad_usage", "Did you mean 'add'?"),
+        (["task", "close"], "bad_usage", "A task ends with `handoff --done`"),
+        (["judge", "q.toml", "--unsure", "nan"], "bad_usage", "a number from 0 to 1"),
+        (["mcp", "login", "x", "--max-seconds", "nan"], "bad_usage", "--max-seconds must be"),
+        (["undo", "--prune", "3f2a"], "bad_usage", "Leave out the session"),
         (["rnu"], "bad_usage", "Did you mean 'run'?"),
         (["fix the test"], "bad_usage", 'hames run "TASK"'),
     ],
@@ -63,6 +72,34 @@ def test_bad_usage_gets_one_line_or_one_object_and_starts_nothing(command, pit, 
     assert (exit_code, err, list(error), error["code"]) == (2, "", ["code", "message"], code)
     assert said in error["message"]
     assert [path.name for path in pit.home.iterdir()] == ["config.toml"]
+
+
+def test_a_group_alone_names_its_commands(command):
+    assert command("memory") == (2, "", "hames: Give a command: add, search, lint. See hames memory --help.\n")
+
+
+def test_an_empty_listing_claims_no_more_than_was_asked(command):
+    assert command("breaker", "other")[1] == "Seat 'other' is not failing.\n"
+    assert "--all" not in command("sessions", "list", "--all")[1]
+
+
+def test_a_home_that_is_nobodys_matches_no_project(command):
+    exit_code, out, _ = command("cost", "--no-import", "--where", "project=~no-such-user/app")
+    gc.enable()  # which cost turns off
+    assert (exit_code, out) == (0, "No request matches.\n")
+
+
+def test_a_ledger_that_fails_in_use_is_named(command, pit):
+    with closing(Ledger(pit.home)) as ledger:
+        ledger.execute("DROP TABLE breakers")
+    exit_code, _, err = command("breaker")
+    assert (exit_code, "Can't use the ledger" in err) == (1, True)
+
+
+def test_a_user_with_no_name_can_send_a_message(command, pit, monkeypatch):
+    session = pit.work(DONE).session
+    monkeypatch.setattr(os, "getuid", lambda: 1_234_567)
+    assert command("sessions", "send", session, "hello")[0] == 0
 
 
 def test_a_config_typo_is_named(command, pit):

@@ -38,5 +38,5 @@ def breaker(seat: str | None, reset: bool, as_json: bool) -> int:
         line = f"{state.seat}: {status}, after {count(state.failures, 'failure')} of {state.model} ({state.last_error})"
         write_line(sys.stdout, line)
     if not states:
-        write_line(sys.stdout, "No seat is failing.")
+        write_line(sys.stdout, "No seat is failing." if seat is None else f"Seat '{seat}' is not failing.")
     return 0

@@ -99,7 +99,7 @@ def label(
     if not clear and not words:
         raise UsageError("bad_usage", "Give an edge and a side, such as planner-executor harness, or --clear.")
     if note and len(note) > LONGEST_NOTE:
-        raise UsageError("bad_usage", f"A note has at most {LONGEST_NOTE} characters, and this has {len(note):,}.")
+        raise UsageError("bad_usage", f"A note has at most {LONGEST_NOTE} characters, and this has {len(note):,}. Shorten it.")
     fault = None if clear else parse_label(" ".join(words))
     with open_ledger() as ledger:
         failure = _find(ledger, session, number)

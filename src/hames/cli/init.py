@@ -39,7 +39,7 @@ def init(yes: bool, remove: bool, as_json: bool) -> int:
     applies = bool(plan.changes) and (yes or asks)
     if applies:
         if asks and not confirm("Make these changes"):
-            raise HamesError("declined", "Nothing was changed.")
+            raise HamesError("declined", "Nothing was changed, since the answer was not yes.")
         setup.apply()
     if as_json:
         changes = [{"path": one.name, "action": one.action, "diff": one.patch()} for one in plan.changes.values()]

@@ -45,7 +45,7 @@ def run(name: str, brief: str, references: tuple[str, ...], as_json: bool, **fla
         raise UsageError("bad_usage", f'The brief is empty. Say what you want: hames lane run {name} "BRIEF"')
     for reference in references:
         if "://" not in reference and not Path(reference).exists():
-            raise UsageError("bad_usage", f"The reference {reference} does not exist.")
+            raise UsageError("bad_usage", f"The reference {reference} does not exist. Give a file, a folder or a URL.")
     exit_code = work(Options(task=with_references(brief, list(references)), folder=Path(), lane=name, **flags), as_json)
     if not as_json and not exit_code:
         for line in lane_lines(_lanes(flags["trust_project"]), only=name):

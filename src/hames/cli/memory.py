@@ -68,7 +68,7 @@ def search(words: tuple[str, ...], as_json: bool) -> int:
     from hames.notebook.memory.search import matching, own_lines
 
     if not (query := " ".join(words).strip()):
-        raise UsageError("bad_usage", "Give a word to look for.")
+        raise UsageError("bad_usage", "Give a word to look for: hames memory search WORDS")
     folder = _folder()
     contents, index = folder.contents(), own_lines(folder.index())
     found = matching([*contents.notes, index] if index.body else contents.notes, query)

@@ -1,4 +1,5 @@
 import getpass
+import os
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -54,7 +55,8 @@ def list_sessions(everywhere: bool, limit: int, as_json: bool) -> int:
     if len(logs) > limit:
         write_line(sys.stdout, f"… and {len(logs) - limit:,} more; see --limit")
     if not logs:
-        write_line(sys.stdout, "There is no session here. Start one with `hames`, or look everywhere with --all.")
+        here = "There is no session here. Start one with `hames`, or look everywhere with --all."
+        write_line(sys.stdout, "There is no session. Start one with `hames`." if everywhere else here)
     return 0
 
 
@@ -134,13 +136,20 @@ def send(session: str, text: str, sender: str | None, as_json: bool) -> int:
       hames sessions send 3f2a "the API key format changed" --from backend
     """
     log = find_anywhere(state_folder(), session, with_children=False)
-    inbox.send(log, sender or f"{getpass.getuser()}, at the command line", text or piped_input())
+    inbox.send(log, sender or f"{_login_name()}, at the command line", text or piped_input())
     is_running = is_open(log)
     if as_json:
         print_json({"session": log.stem, "open": is_running})
     else:
         write_line(sys.stdout, f"Session {log.stem} reads it {'at its next step' if is_running else 'when resumed'}.")
     return 0
+
+
+def _login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return f"user {os.getuid()}"
 
 
 def _overview_line(one: Overview) -> str:

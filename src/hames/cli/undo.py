@@ -43,6 +43,8 @@ def undo(session: str, listing: bool, dry_run: bool, redo: bool, force: bool, pr
     """
     if listing + pruning + (dry_run or redo or force) > 1 or (redo and force):
         raise UsageError("bad_usage", "--list and --prune stand alone, and --force is not for --redo.")
+    if pruning and session:
+        raise UsageError("bad_usage", "--prune covers the whole project. Leave out the session.")
     state = state_folder()
     project = find_project(Path(), state)
     history, snapshots = History(project, state), Snapshots(project, state)

@@ -39,6 +39,10 @@ def test_blocks():
     assert shown == ["1. one", "• two", "", "│ said", "", "a b", "x|y 1 2", "````", "```", "# kept", "````", "End"]
 
 
+def test_a_long_line_between_fences_opens_no_block():
+    assert words(f"```{'x' * 200_000}```\n# Next")[-1] == "Next"
+
+
 def test_a_string_stays_a_string_from_line_to_line():
     lines = rendered('```python\nx = """\nimport os\n"""\nimport os\n```')
     assert lines[2] == "\x1b[33mimport os\x1b[0m" != lines[4]
@@ -82,7 +86,7 @@ def test_only_a_paste_of_paths_is_a_drop(tmp_path):
 
 
 def test_history_is_bounded_and_survives_damage(tmp_path):
-    (path := tmp_path / "typed.jsonl").write_bytes(b'"old"\n\xff{\n7\n')
+    (path := tmp_path / "typed.jsonl").write_bytes(b'"old"\n\xff{\n7\n"\xff\n' + b"[" * 100_000)
     history = ProjectHistory(path)
     assert list(history.load_history_strings()) == ["old"]
     for number in range(MOST_ENTRIES):

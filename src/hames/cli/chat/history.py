@@ -41,9 +41,10 @@ class ProjectHistory(History):
                 write_atomically(self._path, "".join(lines).encode(), mode=0o600)
 
     def _read(self) -> list[str]:
-        entries = []
+        entries: list[str] = []
         with contextlib.suppress(OSError):
             for line in self._path.read_bytes().splitlines():
-                with contextlib.suppress(ValueError):  # a damaged line costs only itself
-                    entries.append(json.loads(line))
-        return [entry for entry in entries if isinstance(entry, str)]
+                if line.startswith(b'"'):  # a string can't be nested
+                    with contextlib.suppress(ValueError):  # a damaged line costs only itself
+                        entries.append(json.loads(line))
+        return entries

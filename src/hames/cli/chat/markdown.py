@@ -10,7 +10,7 @@ from hames.core.text import printable
 
 LIVE_CHARACTERS = 4000
 LIVE_ROWS = 12
-FENCE = re.compile(r"( *)(`{3,}|~{3,}) *([^`\s]*)[^`]*")
+FENCE = re.compile(r"( *+)(`{3,}+|~{3,}+) *+([^`\s]*+)[^`]*+")  # backtracking would be quadratic in a long line
 HEADING = re.compile(r" {0,3}(#{1,6}) +(.*)")
 RULE = re.compile(r" {0,3}([-*_])( *\1){2,} *")
 ITEM = re.compile(r"( *)([-*+]|\d{1,9}[.)]) +(.*)")

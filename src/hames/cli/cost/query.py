@@ -1,5 +1,6 @@
 """From the flags of `hames cost` to what is asked of the ledger."""
 
+import os
 from datetime import datetime
 from pathlib import Path
 
@@ -26,7 +27,7 @@ def make_query(
     end = END_OF_TIME if until is None else parse_span(until, zone, now, DAYS_AHEAD)[1]
     if start >= end:
         raise UsageError(
-            "bad_usage", f"--since and --until leave no time: it would run {span_in_words(start, end, zone)}."
+            "bad_usage", f"--since and --until leave no time: it would run {span_in_words(start, end, zone)}. Swap them."
         )
     return Query(by=tuple(dict.fromkeys(keys)) or ("day",), since=start, until=end, zone=zone, where=_patterns(where))
 
@@ -62,7 +63,7 @@ def _patterns(where: tuple[str, ...]) -> dict[str, list[str]]:
 
 def _pattern(label: str, value: str) -> str:
     if label == "project" and value.startswith((".", "~")):
-        return clean(str(Project.around(Path(value).expanduser()).root))
+        return clean(str(Project.around(Path(os.path.expanduser(value))).root))
     if label == "project" and not value.startswith(("/", "*")) and value != UNKNOWN:
         return f"*/{value}"
     return f"{value}*" if label == "session" else value

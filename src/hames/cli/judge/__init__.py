@@ -1,3 +1,4 @@
+import math
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -12,7 +13,6 @@ from hames.cli.output import json_option
 from hames.cli.progress import Progress
 from hames.core.errors import UsageError
 
-Share = click.FloatRange(0, 1)
 OF_ANY_CALL = ("seats", "rotations", "max_usd", "concurrency", "fresh")
 OPTIONS_BY_MODE = {  # besides those that say how to read the input
     "--train": ("train", "truth", "hold_out"),
@@ -20,6 +20,17 @@ OPTIONS_BY_MODE = {  # besides those that say how to read the input
     "--truth": ("truth", "target", "sample", *OF_ANY_CALL),
     "plain judging": ("cascade", "unsure", "as_csv", *OF_ANY_CALL),
 }
+
+
+class Share(click.FloatRange):
+    def __init__(self) -> None:
+        super().__init__(0, 1)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        share: float = super().convert(value, param, ctx)
+        if math.isnan(share):  # which is neither below nor above a range
+            self.fail("It must be a number from 0 to 1.", param, ctx)
+        return share
 
 
 @click.command()
@@ -30,17 +41,17 @@ OPTIONS_BY_MODE = {  # besides those that say how to read the input
 @click.option("--id", metavar="COLUMN", help="Name each item by this column.")
 @click.option("--format", type=click.Choice(["jsonl", "csv", "lines"], False), help="How to read INPUT.  [default: by its name or start]")
 @click.option("--cascade", metavar="SEAT", help="Ask this seat again where the first is unsure.")
-@click.option("--unsure", metavar="X", type=Share, default=0.5, show_default=True, help="Cascade under this confidence.")
+@click.option("--unsure", metavar="X", type=Share(), default=0.5, show_default=True, help="Cascade under this confidence.")
 @click.option("--rotations", metavar="N", type=int, default=1, help="Average N orders, against label-order bias.")
 @max_usd_option("the job")
 @click.option("--concurrency", metavar="N", type=int, help="Calls at once, at most.  [default: 8]")
 @click.option("--fresh", is_flag=True, help="Ask again what has been paid for already.")
 @click.option("--estimate", is_flag=True, help="Price the job on each seat, and make no call.")
 @click.option("--truth", metavar="[QUESTION=]COLUMN", help="Measure each seat against these true labels.")
-@click.option("--target", metavar="X", type=Share, help="Name the cheapest seat with this accuracy, such as 0.9.")
+@click.option("--target", metavar="X", type=Share(), help="Name the cheapest seat with this accuracy, such as 0.9.")
 @click.option("--sample", metavar="N", type=click.IntRange(1, 100_000), help="Measure on this many rows.")
 @click.option("--train", metavar="FILE.npz", type=click.Path(path_type=Path), help="Train a classifier on --truth.")
-@click.option("--hold-out", metavar="X", type=Share, default=0.3, show_default=True, help="The share kept back from --train.")
+@click.option("--hold-out", metavar="X", type=Share(), default=0.3, show_default=True, help="The share kept back from --train.")
 @csv_option
 @json_option
 @click.pass_context
@@ -88,7 +99,7 @@ def _require_sense(context: click.Context, mode: str) -> None:
     is_swapped = flags["input"] is not None and flags["input"].suffix == ".toml" and flags["questions"].suffix != ".toml"
     problems = {
         "--train needs --truth, the column of true labels.": mode == "--train" and "truth" not in names,
-        "The questions come first, and then the input.": is_swapped,
+        "The questions come first: hames judge QUESTIONS.toml INPUT": is_swapped,
         "--unsure goes with --cascade.": "unsure" in names and "cascade" not in names,
         "One seat judges. For a second, use --cascade.": mode == "plain judging" and len(flags["seats"]) > 1,
         "Name an input after the questions, or pipe one in.": flags["input"] is None and sys.stdin.isatty(),

@@ -176,5 +176,5 @@ def _steps(typed: tuple[str, ...], folder: Path) -> list[Step]:
 
 def _storable(text: str) -> str:
     if clean(text) != text:
-        raise UsageError("bad_usage", f"'{one_line(clean(text), 200)}' is not UTF-8, so a job can't hold it.")
+        raise UsageError("bad_usage", f"'{one_line(clean(text), 200)}' is not UTF-8, so a job can't hold it. Rename or retype it.")
     return text

@@ -115,7 +115,7 @@ def search(words: tuple[str, ...], as_json: bool) -> int:
     from hames.notebook.tasks.search import lines_with
 
     if not (wanted := folded(" ".join(words)).split()):
-        raise UsageError("bad_usage", "Give a word to look for.")
+        raise UsageError("bad_usage", "Give a word to look for: hames task search WORDS")
     tasks = _notebook().tasks()
     found = [(row, matches) for row, one in _in_order(tasks) if (matches := lines_with(one, wanted))]
     if as_json:
