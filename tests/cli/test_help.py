@@ -9,7 +9,8 @@ import pytest
 
 from hames.cli.main import hames
 
-DESCRIBED_ALIKE = "--all --csv --dry-run --full --json --port --sandbox --since --trust-project --tz --yes".split()
+DESCRIBED_ALIKE = ["--all", "--csv", "--dry-run", "--full", "--json", "--port", "--sandbox", "--since"]
+DESCRIBED_ALIKE += ["--trust-project", "--tz", "--yes"]
 DESCRIBED_BY_FORM = {
     "--limit": r"Stop at this many [\w ]+\.",
     "--max-usd": r"Stop before [\w ]+ could cost more than this\.",
@@ -49,7 +50,7 @@ def parse(example):
         path += f" {words.pop(0)}"
     command = COMMANDS[path]
     assert not (isinstance(command, click.Group) and words and not words[0].startswith("-")), example
-    command.make_context(path, words)
+    command.make_context(path, words, **hames.context_settings)  # click keeps the help flags that it first sees
     return path
 
 

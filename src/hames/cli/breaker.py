@@ -1,15 +1,12 @@
-import contextlib
 import sys
 
 import click
 
 from hames.cli.ledgers import open_ledger
 from hames.cli.output import json_option, print_json, write_line
-from hames.config.paths import state_folder
 from hames.core.errors import HamesError
-from hames.core.text import count, printable
+from hames.core.text import count
 from hames.ledger import breaker as breakers
-from hames.ledger.store import Ledger
 
 
 @click.command()

@@ -3,9 +3,8 @@ from pathlib import Path
 
 import click
 
-from hames.cli.output import print_result
 from hames.cli.flags import port_option
-from hames.cli.output import json_option, print_json, write_line
+from hames.cli.output import json_option, print_result, write_line
 
 
 @click.command()

@@ -36,7 +36,10 @@ def ask_parent(arguments: list[str]) -> int | None:
     draft.rename(draft.with_suffix(".asked"))
     while not (told := draft.with_suffix(".told")).exists():
         if not _ring(mailbox):
-            raise HamesError("interrupted", "The run ended before the parent hames had answered. Check what was written before you try again.")
+            raise HamesError(
+                "interrupted",
+                "The run ended before the parent hames had answered. Check what was written before you try again.",
+            )
         time.sleep(POLL_SECONDS)
     telling = msgspec.json.decode(told.read_bytes(), type=Telling)
     told.unlink()

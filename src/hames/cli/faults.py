@@ -1,9 +1,6 @@
 """`hames faults`: the failed runs, their labels, and where the fixes belong."""
 
-import contextlib
-import sqlite3
 import sys
-from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,9 +9,9 @@ import click
 from click.core import ParameterSource
 from msgspec.structs import asdict, replace
 
-from hames.cli.ledgers import open_ledger
 from hames.cli.flags import all_option, limit_option, since_option
 from hames.cli.groups import Group
+from hames.cli.ledgers import open_ledger
 from hames.cli.output import json_option, print_json, write_line
 from hames.config.paths import state_folder
 from hames.core.dates import parse_span
@@ -99,7 +96,9 @@ def label(
     if not clear and not words:
         raise UsageError("bad_usage", "Give an edge and a side, such as planner-executor harness, or --clear.")
     if note and len(note) > LONGEST_NOTE:
-        raise UsageError("bad_usage", f"A note has at most {LONGEST_NOTE} characters, and this has {len(note):,}. Shorten it.")
+        raise UsageError(
+            "bad_usage", f"A note has at most {LONGEST_NOTE} characters, and this has {len(note):,}. Shorten it."
+        )
     fault = None if clear else parse_label(" ".join(words))
     with open_ledger() as ledger:
         failure = _find(ledger, session, number)

@@ -4,13 +4,12 @@ from typing import TextIO
 
 import click
 
-from hames.cli.output import warn
-from hames.cli.flags import yes_option
 from hames.cli.approve import confirm, has_person
-from hames.cli.output import json_option, print_json, write_diff, write_line
+from hames.cli.flags import yes_option
+from hames.cli.output import json_option, print_json, warn, write_diff, write_line
 from hames.config.paths import state_folder
 from hames.core.errors import HamesError
-from hames.core.text import clean, count, one_line
+from hames.core.text import clean, count
 from hames.notebook.setup.plan import Plan
 from hames.runner.setting_up import Setup
 from hames.workspace.location import find_project

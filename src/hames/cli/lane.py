@@ -5,9 +5,8 @@ from typing import Any
 
 import click
 
-from hames.cli.output import print_result
 from hames.cli.groups import Group
-from hames.cli.output import json_option, print_json, write_line
+from hames.cli.output import json_option, print_json, print_result, write_line
 from hames.cli.run import piped_input, trust_option, work, working_options
 from hames.config.paths import state_folder
 from hames.core.errors import UsageError
@@ -32,7 +31,9 @@ def lane() -> None:
 @lane.command()
 @click.argument("name")
 @click.argument("brief", default="")
-@click.option("--reference", "references", metavar="PATH|URL", multiple=True, help="Something to look at. Can be repeated.")
+@click.option(
+    "--reference", "references", metavar="PATH|URL", multiple=True, help="Something to look at. Can be repeated."
+)
 @working_options
 @json_option
 def run(name: str, brief: str, references: tuple[str, ...], as_json: bool, **flags: Any) -> int:
@@ -78,7 +79,9 @@ def list_lanes(trust_project: bool, as_json: bool) -> int:
 
 @lane.command()
 @click.argument("direction", default="")
-@click.option("--lane", "name", metavar="NAME", help="The lane, if more than one has directions. --clear takes design by default.")
+@click.option(
+    "--lane", "name", metavar="NAME", help="The lane, if more than one has directions. --clear takes design by default."
+)
 @click.option("--clear", is_flag=True, help="Take the pick back, so that the lane's paths wait again.")
 @trust_option
 @json_option

@@ -6,10 +6,9 @@ from pathlib import Path
 
 import click
 
-from hames.cli.output import print_result
-from hames.cli.run import trust_option
 from hames.cli.groups import Group
-from hames.cli.output import json_option, print_json, write_line
+from hames.cli.output import json_option, print_json, print_result, write_line
+from hames.cli.run import trust_option
 from hames.config.paths import state_folder
 from hames.core.deadline import Deadline
 from hames.core.errors import HamesError, UsageError
@@ -24,7 +23,6 @@ from hames.runner.policy import Policy
 
 LOGIN_SECONDS = 300
 LONGEST_LOGIN_SECONDS = 1800
-
 
 
 @click.group(cls=Group)

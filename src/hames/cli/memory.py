@@ -5,9 +5,8 @@ from pathlib import Path
 
 import click
 
-from hames.cli.output import warn
 from hames.cli.groups import Group
-from hames.cli.output import json_option, print_json, write_line
+from hames.cli.output import json_option, print_json, warn, write_line
 from hames.config.paths import state_folder
 from hames.core.errors import UsageError
 from hames.core.text import clean, clip, count, one_line

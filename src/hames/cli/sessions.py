@@ -1,7 +1,6 @@
 import getpass
 import os
 import sys
-from contextlib import closing
 from pathlib import Path
 
 import click

@@ -5,9 +5,8 @@ from pathlib import Path
 
 import click
 
-from hames.cli.output import print_result
 from hames.cli.flags import dry_run_option
-from hames.cli.output import json_option, print_json, write_diff, write_line
+from hames.cli.output import json_option, print_json, print_result, write_diff, write_line
 from hames.cli.wording import Line
 from hames.config.paths import state_folder
 from hames.core.errors import HamesError, UsageError

@@ -17,5 +17,3 @@ def bench() -> None:
       hames bench run plan.toml --max-usd 20
       hames bench report plan.toml
     """
-
-

@@ -23,10 +23,22 @@ STOPS = {
 @click.command()
 @click.argument("folder")
 @click.argument("revisions", metavar="[REVISION]...", nargs=-1)
-@click.option("--check", "checks", metavar="CMD", required=True, multiple=True, help="The command that runs the tests. {files} stands for their files.")
+@click.option(
+    "--check",
+    "checks",
+    metavar="CMD",
+    required=True,
+    multiple=True,
+    help="The command that runs the tests. {files} stands for their files.",
+)
 @limit_option("new scenarios")
 @click.option(
-    "--timeout", metavar="N", type=click.IntRange(1, 86400), default=60, show_default=True, help="Limit each check, in seconds."
+    "--timeout",
+    metavar="N",
+    type=click.IntRange(1, 86400),
+    default=60,
+    show_default=True,
+    help="Limit each check, in seconds.",
 )
 @json_option
 def mine(

@@ -39,7 +39,12 @@ results_option = click.option(
 @click.option("--estimate", is_flag=True, help="Give the likely cost and power, and run nothing.")
 @max_usd_option("the study and its earlier runs")
 @click.option("--until", metavar="STAGE", help="Stop after this stage: probe, pilot or a seat of the ladder.")
-@click.option("--workers", metavar="N", type=click.IntRange(1, 256), help=f"Sessions at once.  [default: one a core, up to {MOST_WORKERS_BY_DEFAULT}]")
+@click.option(
+    "--workers",
+    metavar="N",
+    type=click.IntRange(1, 256),
+    help=f"Sessions at once.  [default: one a core, up to {MOST_WORKERS_BY_DEFAULT}]",
+)
 @click.option("--scheduler", metavar="ADDRESS", help="Run the sessions on this Dask cluster.")
 @results_option
 @json_option

@@ -68,5 +68,3 @@ def sanity(names: tuple[str, ...], as_json: bool) -> int:
         wrong = count(sum("wrong" in one.scores for one in found.scenarios), "wrong solution")
         write_line(sys.stdout, f"Sane: {count(len(scenarios), 'scenario')}, and {wrong} rejected.", fg="green")
     return int(not found.ok)
-
-

@@ -12,7 +12,7 @@ from hames.core.text import count, one_line
 from hames.runner.invocation import invocable
 from hames.runner.lanes import Lanes
 from hames.runner.workshop import AGENT
-from hames.sessions.catalogue import newest_first, overview
+from hames.sessions.catalogue import Overview, newest_first, overview
 from hames.sessions.session import folder_of
 
 MOST_SESSIONS = 15
@@ -71,10 +71,12 @@ def sessions(desk: Desk) -> dict[str, str]:
     dialogue = desk.dialogue
     logs = newest_first([folder_of(dialogue.state, dialogue.opening.project)])
     others = (overview(log) for log in logs if log.stem != dialogue.session_id)
-    return {
-        one.session: f"{one.updated.astimezone():%m-%d %H:%M}  {'(open) ' if one.open else ''}{one_line(one.task or '', 80)}"
-        for one in islice((one for one in others if one.runs), MOST_SESSIONS)
-    }
+    return {one.session: _about_session(one) for one in islice((one for one in others if one.runs), MOST_SESSIONS)}
+
+
+def _about_session(one: Overview) -> str:
+    mark = "(open) " if one.open else ""
+    return f"{one.updated.astimezone():%m-%d %H:%M}  {mark}{one_line(one.task or '', 80)}"
 
 
 def resumable(desk: Desk) -> str:

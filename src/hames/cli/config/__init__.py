@@ -14,5 +14,3 @@ def config() -> None:
       hames config set budget.day_usd 5
       hames config show
     """
-
-

@@ -1,17 +1,13 @@
 """The subcommands of `hames config` that change the user's file."""
 
-import json
 import sys
 from pathlib import Path
-from typing import Any
 
 import click
 
-from hames.cli.output import warn
-from hames.cli.output import print_result
-from hames.cli.flags import dry_run_option
 from hames.cli.config.showing import shown
-from hames.cli.output import json_option, print_json, write_line
+from hames.cli.flags import dry_run_option
+from hames.cli.output import json_option, print_json, print_result, warn, write_line
 from hames.config import changes
 from hames.config.profiles import list_profiles
 from hames.config.starter import write_starter

@@ -1,5 +1,4 @@
 import gc
-import sqlite3
 import sys
 from contextlib import closing
 from datetime import UTC, datetime
@@ -8,29 +7,25 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from hames.cli.ledgers import open_ledger, explaining_ledger_errors
-from hames.cli.output import warn
-from hames.cli.flags import csv_option, require_one_format
-from hames.cli.flags import tz_option
-from hames.cli.flags import since_option
-from hames.cli.cost.query import comparison, make_query, span_in_words
-from hames.cli.output import json_option, print_json, write_line
+from hames.cli.cost.query import comparison, make_query
+from hames.cli.flags import csv_option, require_one_format, since_option, tz_option
+from hames.cli.ledgers import explaining_ledger_errors, open_ledger
+from hames.cli.output import json_option, print_json, warn, write_line
 from hames.cli.progress import Progress
 from hames.config.layers import Layers
 from hames.config.load import bad_config
 from hames.config.paths import config_file, state_folder
 from hames.config.schema import Config
 from hames.config.trust import Baseline
-from hames.core.errors import HamesError, UsageError
+from hames.core.errors import UsageError
 from hames.core.project import Project
-from hames.core.text import count, one_line, suggestion
-from hames.ledger.budget import Allowance, shared_allowances
+from hames.core.text import count, suggestion
+from hames.ledger.budget import shared_allowances
 from hames.ledger.importers import AGENTS
 from hames.ledger.importing import import_new
 from hames.ledger.prices import PriceList
-from hames.ledger.report import LABELS, PERIODS, Query, Report, report
+from hames.ledger.report import LABELS, PERIODS, report
 from hames.ledger.repricing import price_the_unpriced, reprice, unused_prices
-from hames.ledger.store import Ledger
 
 
 @click.command()

@@ -27,7 +27,8 @@ def make_query(
     end = END_OF_TIME if until is None else parse_span(until, zone, now, DAYS_AHEAD)[1]
     if start >= end:
         raise UsageError(
-            "bad_usage", f"--since and --until leave no time: it would run {span_in_words(start, end, zone)}. Swap them."
+            "bad_usage",
+            f"--since and --until leave no time: it would run {span_in_words(start, end, zone)}. Swap them.",
         )
     return Query(by=tuple(dict.fromkeys(keys)) or ("day",), since=start, until=end, zone=zone, where=_patterns(where))
 

@@ -6,12 +6,12 @@ from datetime import date, datetime, timedelta
 from pathlib import Path
 
 from hames.cli.cost.query import span_in_words
-from hames.ledger.importers import AGENTS
 from hames.cli.output import write_line
 from hames.cli.tables import write_table
 from hames.core.text import count
 from hames.ledger.amounts import at_least, dollars, percent, row_cost, row_prompt, tokens
 from hames.ledger.budget import Allowance
+from hames.ledger.importers import AGENTS
 from hames.ledger.report import UNKNOWN, Query, Report, Row
 
 RECENT_DAYS = 14

@@ -7,8 +7,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from hames.cli.flags import csv_option, require_one_format
-from hames.cli.flags import max_usd_option
+from hames.cli.flags import csv_option, max_usd_option, require_one_format
 from hames.cli.output import json_option
 from hames.cli.progress import Progress
 from hames.core.errors import UsageError
@@ -36,12 +35,24 @@ class Share(click.FloatRange):
 @click.command()
 @click.argument("questions", type=click.Path(path_type=Path), metavar="QUESTIONS.toml")
 @click.argument("input", type=click.Path(path_type=Path), required=False)
-@click.option("--seat", "seats", metavar="NAME", multiple=True, help="A seat from your config, a provider, or provider/model. Can be repeated with --estimate and --truth.")
+@click.option(
+    "--seat",
+    "seats",
+    metavar="NAME",
+    multiple=True,
+    help="A seat from your config, a provider, or provider/model. Can be repeated with --estimate and --truth.",
+)
 @click.option("--column", "columns", metavar="NAME", multiple=True, help="Judge this column. Can be repeated.")
 @click.option("--id", metavar="COLUMN", help="Name each item by this column.")
-@click.option("--format", type=click.Choice(["jsonl", "csv", "lines"], False), help="How to read INPUT.  [default: by its name or start]")
+@click.option(
+    "--format",
+    type=click.Choice(["jsonl", "csv", "lines"], False),
+    help="How to read INPUT.  [default: by its name or start]",
+)
 @click.option("--cascade", metavar="SEAT", help="Ask this seat again where the first is unsure.")
-@click.option("--unsure", metavar="X", type=Share(), default=0.5, show_default=True, help="Cascade under this confidence.")
+@click.option(
+    "--unsure", metavar="X", type=Share(), default=0.5, show_default=True, help="Cascade under this confidence."
+)
 @click.option("--rotations", metavar="N", type=int, default=1, help="Average N orders, against label-order bias.")
 @max_usd_option("the job")
 @click.option("--concurrency", metavar="N", type=int, help="Calls at once, at most.  [default: 8]")
@@ -51,7 +62,9 @@ class Share(click.FloatRange):
 @click.option("--target", metavar="X", type=Share(), help="Name the cheapest seat with this accuracy, such as 0.9.")
 @click.option("--sample", metavar="N", type=click.IntRange(1, 100_000), help="Measure on this many rows.")
 @click.option("--train", metavar="FILE.npz", type=click.Path(path_type=Path), help="Train a classifier on --truth.")
-@click.option("--hold-out", metavar="X", type=Share(), default=0.3, show_default=True, help="The share kept back from --train.")
+@click.option(
+    "--hold-out", metavar="X", type=Share(), default=0.3, show_default=True, help="The share kept back from --train."
+)
 @csv_option
 @json_option
 @click.pass_context
@@ -96,7 +109,9 @@ def _require_sense(context: click.Context, mode: str) -> None:
         if option.name in particular and option.name not in OPTIONS_BY_MODE[mode]:
             home = next(name for name in reversed(OPTIONS_BY_MODE) if option.name in OPTIONS_BY_MODE[name])
             raise UsageError("bad_usage", f"{option.opts[0]} goes with {home}, and not with {mode}.")
-    is_swapped = flags["input"] is not None and flags["input"].suffix == ".toml" and flags["questions"].suffix != ".toml"
+    is_swapped = (
+        flags["input"] is not None and flags["input"].suffix == ".toml" and flags["questions"].suffix != ".toml"
+    )
     problems = {
         "--train needs --truth, the column of true labels.": mode == "--train" and "truth" not in names,
         "The questions come first: hames judge QUESTIONS.toml INPUT": is_swapped,

@@ -20,5 +20,3 @@ def schedule() -> None:
       hames schedule list
     """
     refuse_in_run("Schedules")
-
-

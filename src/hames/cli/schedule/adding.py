@@ -7,9 +7,8 @@ from typing import Any
 
 import click
 
-from hames.cli.output import warn
 from hames.cli.flags import tz_option
-from hames.cli.output import json_option, print_json, write_line
+from hames.cli.output import json_option, print_json, warn, write_line
 from hames.cli.run import piped_input, run
 from hames.cli.schedule.jobs import now
 from hames.cli.schedule.view import scheduler_line, show_job
@@ -32,7 +31,6 @@ NOT_FOR_JOBS = ("continue_last", "resume", "trust_project", "max_seconds", "as_j
 RUN_OPTIONS = [one for one in run.params if isinstance(one, click.Option) and one.name not in NOT_FOR_JOBS]
 STANDARD_STEPS: list[Step] = ["cost", "tune"]
 PROJECT_STEPS = ("memory-lint", "undo-prune")
-
 
 
 @click.command()
@@ -176,5 +174,7 @@ def _steps(typed: tuple[str, ...], folder: Path) -> list[Step]:
 
 def _storable(text: str) -> str:
     if clean(text) != text:
-        raise UsageError("bad_usage", f"'{one_line(clean(text), 200)}' is not UTF-8, so a job can't hold it. Rename or retype it.")
+        raise UsageError(
+            "bad_usage", f"'{one_line(clean(text), 200)}' is not UTF-8, so a job can't hold it. Rename or retype it."
+        )
     return text

@@ -3,16 +3,14 @@
 import signal
 import sys
 import time
-from collections.abc import Callable
 from datetime import UTC, datetime
 
 import click
 
 from hames.cli import signals
-from hames.cli.output import print_result
-from hames.cli.output import json_option, print_json, write, write_line
+from hames.cli.output import json_option, print_json, print_result, write, write_line
 from hames.config.paths import state_folder
-from hames.core.errors import HamesError, refuse_in_run
+from hames.core.errors import HamesError
 from hames.core.text import printable
 from hames.upkeep.schedules import firing
 from hames.upkeep.schedules.store import Store

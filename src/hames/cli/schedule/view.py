@@ -3,8 +3,7 @@
 import sys
 from datetime import datetime
 
-from hames.cli.output import warn
-from hames.cli.output import write_line
+from hames.cli.output import warn, write_line
 from hames.core.dates import parse_zone
 from hames.core.text import count, one_line
 from hames.runner.wording import dollars

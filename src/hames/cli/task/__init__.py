@@ -10,7 +10,9 @@ ENDINGS = ("close", "done", "finish", "complete", "drop", "abandon", "cancel", "
 HOW_IT_ENDS = f"A task ends with `handoff --done` and then `accept`. To drop one, delete its folder in {TASKS}."
 
 
-@click.group(cls=Group, late=WRITING, commands=[show, list_tasks, log, search, stats], hints=dict.fromkeys(ENDINGS, HOW_IT_ENDS))
+@click.group(
+    cls=Group, late=WRITING, commands=[show, list_tasks, log, search, stats], hints=dict.fromkeys(ENDINGS, HOW_IT_ENDS)
+)
 def task() -> None:
     """Keep tasks in the project, and hand them from agent to agent.
 
@@ -20,5 +22,3 @@ def task() -> None:
       hames task handoff k3m9 --expect 0 --agent claude --summary "Mended the cookie's path." --done
       hames task accept k3m9 --agent human
     """
-
-

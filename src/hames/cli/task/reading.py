@@ -9,26 +9,31 @@ from typing import get_args
 import click
 from msgspec.structs import asdict
 
-from hames.cli.output import warn
-from hames.cli.flags import all_option
-from hames.cli.task.summary import summary
 from hames.cli.errand import on_behalf
-from hames.cli.output import json_option, print_json, write_line
+from hames.cli.flags import all_option
+from hames.cli.output import json_option, print_json, warn, write_line
+from hames.cli.task.summary import summary
 from hames.config.paths import state_folder
 from hames.core.errors import UsageError
-from hames.core.project import TASKS, Project
-from hames.core.text import count, folded, one_line, suggestion
+from hames.core.project import Project
+from hames.core.text import count, folded, one_line
 from hames.notebook.tasks.entry import Status
 from hames.notebook.tasks.store import Notebook
-from hames.notebook.tasks.task import Task, status_of
+from hames.notebook.tasks.task import Task
 
 MOST_MATCHES_SHOWN = 3
 
 
-
 @click.command()
 @click.argument("id")
-@click.option("--max-tokens", metavar="N", type=click.IntRange(300), default=2000, show_default=True, help="Fit the briefing into this.")
+@click.option(
+    "--max-tokens",
+    metavar="N",
+    type=click.IntRange(300),
+    default=2000,
+    show_default=True,
+    help="Fit the briefing into this.",
+)
 @json_option
 def show(id: str, max_tokens: int, as_json: bool) -> int:
     """Print the briefing for whoever takes a task over.
@@ -60,7 +65,13 @@ def show(id: str, max_tokens: int, as_json: bool) -> int:
 
 
 @click.command("list")
-@click.option("--status", "statuses", multiple=True, type=click.Choice(get_args(Status), case_sensitive=False), help="Only the tasks with this status. Can be repeated.")
+@click.option(
+    "--status",
+    "statuses",
+    multiple=True,
+    type=click.Choice(get_args(Status), case_sensitive=False),
+    help="Only the tasks with this status. Can be repeated.",
+)
 @json_option
 def list_tasks(statuses: tuple[str, ...], as_json: bool) -> int:
     """List this project's tasks: the open ones first, and the latest first.

@@ -14,5 +14,3 @@ def summary(found: Task) -> dict[str, object]:
         "updated": last and last.time,
         "diverged": len(heads) > 1,
     }
-
-

@@ -7,13 +7,11 @@ from typing import Any
 
 import click
 
-from hames.cli.output import warn
 from hames.cli.errand import on_behalf
-from hames.cli.output import json_option, print_json, write_line
+from hames.cli.output import json_option, print_json, warn, write_line
 from hames.cli.run import grant_options, piped_input, sandbox_option, trust_option
 from hames.cli.screen import Screen
 from hames.cli.task.summary import summary
-from hames.core.text import one_line
 from hames.notebook.tasks.moves import Refused
 from hames.notebook.tasks.task import Task
 from hames.notebook.tasks.telling import WHOLE, as_json_object, quoted, told_in_full, verdict_of
@@ -51,7 +49,9 @@ def new(title: str, goal: str, checks: tuple[str, ...], scope: tuple[str, ...], 
 @click.argument("id")
 @click.option("--expect", metavar="REVISION", type=click.IntRange(0), required=True, help=EXPECT_HELP)
 @agent_option
-@click.option("--summary", "text", type=_or_piped, metavar="TEXT", required=True, help="What you did, and found. - reads stdin.")
+@click.option(
+    "--summary", "text", type=_or_piped, metavar="TEXT", required=True, help="What you did, and found. - reads stdin."
+)
 @click.option("--next", "step", metavar="TEXT", default="", help="What to do next.")
 @click.option("--decision", "decisions", metavar="TEXT", multiple=True, help="A choice, and why. Can be repeated.")
 @click.option("--blocker", "blockers", metavar="TEXT", multiple=True, help="What stops the work. Can be repeated.")
@@ -93,7 +93,9 @@ def accept(id: str, agent: str, expect: int | None, as_json: bool, **flags: Any)
 @click.argument("id")
 @click.argument("more", metavar="", nargs=-1)
 @agent_option
-@click.option("--finding", "findings", metavar="TEXT", multiple=True, required=True, help="What is wrong. Can be repeated.")
+@click.option(
+    "--finding", "findings", metavar="TEXT", multiple=True, required=True, help="What is wrong. Can be repeated."
+)
 @expect_option
 @json_option
 def reject(
