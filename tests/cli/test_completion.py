@@ -33,6 +33,7 @@ def test_commands_flags_and_names_are_completed(pit):
         "run --seat tes": ["test"],
         "run --agent co": ["codex"],
         "run --task ": [task],
+        "task show ": [task],
         "run --resume ": [session],
         "nonsense --x": [],
     }

@@ -106,7 +106,7 @@ def test_a_run_cannot_change_the_config(pit, sandbox):
         bash(command), bash(f"env -u HAMES_IN_RUN {command}; echo tried"), DONE, sandbox=sandbox, allow_read=[packages]
     )
 
-    assert "can't be changed from inside a run" in pit.results()[0]
+    assert "can't change the config from inside a run" in pit.results()[0]
     assert "tried" in pit.results()[1]
     assert "Traceback" not in pit.results()[1]
     assert (pit.home / "config.toml").read_text() == before

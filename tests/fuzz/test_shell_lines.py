@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hames.config.schema import PermissionsConfig
+from hames.guard.commands import UNKNOWN
 from hames.guard.parsing import UnparsedError, parse
 from hames.guard.rules import Rules
 from tests.fuzz.damage import fuzz
@@ -68,7 +69,7 @@ def test_a_short_line_cannot_grow_without_bound():
     with pytest.raises(UnparsedError):
         parse("find . -exec " * 40 + "true")
     doubling = "v0=ab; " + "".join(f"v{number + 1}=$v{number}$v{number}; " for number in range(60))
-    assert parse(f"{doubling}echo $v60")[-1].text == "echo …"
+    assert set(parse(f"{doubling}echo $v60")[-1].words[1]) == {UNKNOWN}
 
 
 @fuzz(600)

@@ -9,6 +9,7 @@ from hames.core.seat import Seat
 from hames.models.client import WIRES, read_reply
 from hames.models.errors import ProviderError
 from hames.models.request import Request
+from hames.models.wires.base import MAX_NESTING, parse_arguments
 from tests.fuzz.damage import damaged_bytes, damaged_records, fuzz
 from tests.scripted import Call, Turn, Usage, exchange
 from tests.scripted.wires import WIRES as SCRIPTED
@@ -39,3 +40,10 @@ def test_a_damaged_stream_is_a_sound_reply_or_a_provider_error(wire, data):
     assert all(0 <= count <= LARGEST_IN_SQLITE // 10**6 for count in tokens)
     request = Request(Prefix("Work.", []), [UserMessage("Go.", "user"), logged], "session", None, None)
     assert msgspec.json.encode(WIRES[wire].body(seat, request))
+
+
+def test_arguments_that_are_nested_too_deep_are_no_arguments():
+    def nested(depth):
+        return parse_arguments('{"a":' * depth + "1" + "}" * depth)
+
+    assert (bool(nested(MAX_NESTING)), nested(MAX_NESTING + 1)) == (True, None)

@@ -1,14 +1,12 @@
-import contextlib
 import sys
 
 import click
 
-from hames.cli.output import json_option, print_json, write
-from hames.config.paths import state_folder
+from hames.cli.ledgers import open_ledger
+from hames.cli.output import json_option, print_json, write_line
 from hames.core.errors import HamesError
-from hames.core.text import count, printable
+from hames.core.text import count
 from hames.ledger import breaker as breakers
-from hames.ledger.store import Ledger
 
 
 @click.command()
@@ -22,7 +20,7 @@ def breaker(seat: str | None, reset: bool, as_json: bool) -> int:
       hames breaker
       hames breaker flash --reset
     """
-    with contextlib.closing(Ledger(state_folder())) as ledger:
+    with open_ledger() as ledger:
         states = [state for state in breakers.states(ledger) if seat in (None, state.seat)]
         if reset and seat and not states:
             raise HamesError("no_breaker", f"Seat '{seat}' has no failures to forget. See hames breaker.")
@@ -32,9 +30,10 @@ def breaker(seat: str | None, reset: bool, as_json: bool) -> int:
         print_json({"reset" if reset else "breakers": states})
         return 0
     for state in states:
-        status = "reset" if reset else f"open until {state.open_until:%H:%M:%S} UTC" if state.open else "closed"
+        standing = f"open until {state.open_until:%H:%M:%S} UTC" if state.open else "closed"
+        status = "reset" if reset else standing
         line = f"{state.seat}: {status}, after {count(state.failures, 'failure')} of {state.model} ({state.last_error})"
-        write(sys.stdout, printable(line) + "\n")
+        write_line(sys.stdout, line)
     if not states:
-        write(sys.stdout, "No seat is failing.\n")
+        write_line(sys.stdout, "No seat is failing." if seat is None else f"Seat '{seat}' is not failing.")
     return 0

@@ -3,11 +3,12 @@ from pathlib import Path
 
 import click
 
-from hames.cli.output import json_option, print_json, write_line
+from hames.cli.flags import port_option
+from hames.cli.output import json_option, print_result, write_line
 
 
 @click.command()
-@click.option("--port", metavar="N", type=click.IntRange(0, 65535), default=0, help="[default: 0, any free port]")
+@port_option
 @json_option
 def console(port: int, as_json: bool) -> int:
     """See spend, trajectories and tasks in a browser. It prints its address, and runs until Ctrl-C.
@@ -20,9 +21,9 @@ def console(port: int, as_json: bool) -> int:
     from hames.core.errors import refuse_in_run
 
     def announce(url: str) -> None:
-        print_json({"url": url}) if as_json else write_line(sys.stdout, url)
+        print_result({"url": url}, url, as_json)
         write_line(sys.stderr, "Whoever has that address can act as you. Ctrl-C ends the console, and its runs.")
 
-    refuse_in_run("The console")
+    refuse_in_run("start the console")
     serve(Path.cwd(), port, announce)
     return 0

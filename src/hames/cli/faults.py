@@ -1,9 +1,6 @@
 """`hames faults`: the failed runs, their labels, and where the fixes belong."""
 
-import contextlib
-import sqlite3
 import sys
-from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +9,10 @@ import click
 from click.core import ParameterSource
 from msgspec.structs import asdict, replace
 
+from hames.cli import completion
+from hames.cli.flags import all_option, limit_option, since_option
+from hames.cli.groups import Group
+from hames.cli.ledgers import open_ledger
 from hames.cli.output import json_option, print_json, write_line
 from hames.config.paths import state_folder
 from hames.core.dates import parse_span
@@ -29,15 +30,12 @@ if TYPE_CHECKING:
     from hames.runner.judging.suggestions import Suggestion
 
 LONGEST_NOTE = 500
-MOST_LISTED = 1_000_000
 
 
-@click.group(invoke_without_command=True)
-@click.option("--all", "everywhere", is_flag=True, help="Of every project.")
-@click.option("--since", metavar="DATE", help="From this day or time, such as 2026-09-02, yesterday or 7d.")
-@click.option(
-    "--limit", metavar="N", type=click.IntRange(1, MOST_LISTED), default=20, help="List this many.  [default: 20]"
-)
+@click.group(cls=Group, invoke_without_command=True)
+@all_option
+@since_option
+@limit_option("runs")
 @click.option("--no-suggest", is_flag=True, help="Don't ask judge.seat to suggest a side for the unlabelled runs.")
 @json_option
 @click.pass_context
@@ -56,7 +54,7 @@ def faults(
         return 0
     project = None if everywhere else Project.around(Path())
     start = 0 if since is None else parse_span(since, None, datetime.now(UTC))[0]
-    with _ledger() as ledger:
+    with open_ledger() as ledger:
         failures, totals = store.latest(ledger, project, start, limit), tally(ledger, project, start)
         suggestions, spent = ({}, None) if no_suggest else _suggest(ledger, failures)
     if as_json:
@@ -64,7 +62,8 @@ def faults(
         print_json({"runs": runs, "tally": totals, "spent": spent})
     elif not totals.failed:
         where = "" if everywhere else " here. Look in every project with --all"
-        write_line(sys.stdout, f"No run has failed{' in that time' * bool(since)}{where}.")
+        when = " in that time" if since else ""
+        write_line(sys.stdout, f"No run has failed{when}{where}.")
     else:
         _show_failures(failures, totals.failed, everywhere, suggestions)
         _show_tally(totals)
@@ -76,7 +75,7 @@ def faults(
 
 
 @faults.command()
-@click.argument("session")
+@click.argument("session", shell_complete=completion.sessions)
 @click.argument("words", nargs=-1, metavar="[EDGE SIDE]")
 @click.option("--note", metavar="TEXT", help="Why you think so.")
 @click.option("--number", metavar="N", type=int, help="Which of the session's failed runs.  [default: the latest]")
@@ -98,9 +97,11 @@ def label(
     if not clear and not words:
         raise UsageError("bad_usage", "Give an edge and a side, such as planner-executor harness, or --clear.")
     if note and len(note) > LONGEST_NOTE:
-        raise UsageError("bad_usage", f"A note has at most {LONGEST_NOTE} characters, and this has {len(note):,}.")
+        raise UsageError(
+            "bad_usage", f"A note has at most {LONGEST_NOTE} characters, and this has {len(note):,}. Shorten it."
+        )
     fault = None if clear else parse_label(" ".join(words))
-    with _ledger() as ledger:
+    with open_ledger() as ledger:
         failure = _find(ledger, session, number)
         if fault and note and note.strip():
             fault = replace(fault, note=_without_secrets(note, Path(failure.project)))
@@ -110,15 +111,6 @@ def label(
     else:
         _show_failures([failure], 1, everywhere=False, suggestions={})
     return 0
-
-
-@contextlib.contextmanager
-def _ledger() -> Iterator[Ledger]:
-    try:
-        with contextlib.closing(Ledger(state_folder())) as ledger:
-            yield ledger
-    except sqlite3.Error as error:
-        raise HamesError("system_error", f"Can't use the ledger in {state_folder()}: {error}.") from None
 
 
 def _suggest(ledger: Ledger, failures: list[Failure]) -> tuple[dict[Failure, "Suggestion"], "Totals | None"]:
@@ -175,7 +167,8 @@ def _show_failures(
     for one in failures:
         verdict = one.fault.label if one.fault else "unlabelled"
         facts = f"{one.session} #{one.number}  {one.time.astimezone():%m-%d %H:%M}  {one.cause:{widest}}"
-        write_line(sys.stdout, f"{facts}  {verdict}" + f"  ({one_line(one.project, 200)})" * everywhere)
+        where = f"  ({one_line(one.project, 200)})" if everywhere else ""
+        write_line(sys.stdout, f"{facts}  {verdict}{where}")
         if guess := suggestions.get(one):
             text = f"  seat '{one_line(guess.seat, 40)}' suggests {guess.side}, with confidence {guess.confidence:.2f}"
             write_line(sys.stdout, text, dim=True)
@@ -191,5 +184,5 @@ def _show_tally(totals: Tally) -> None:
     write_line(sys.stdout, f"\n{'side':10}  {'runs':>6}  the fix belongs in the", bold=True)
     for share in totals.sides:
         write_line(sys.stdout, f"{share.side:10}  {share.runs:6,}  {share.fix}", dim=not share.runs or None)
-    hint = "  (hames faults label SESSION EDGE SIDE)" * bool(totals.unlabelled)
+    hint = "  (hames faults label SESSION EDGE SIDE)" if totals.unlabelled else ""
     write_line(sys.stdout, f"{'unlabelled':10}  {totals.unlabelled:6,}{hint}")

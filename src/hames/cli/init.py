@@ -5,17 +5,18 @@ from typing import TextIO
 import click
 
 from hames.cli.approve import confirm, has_person
-from hames.cli.output import json_option, print_json, write_diff, write_line
+from hames.cli.flags import yes_option
+from hames.cli.output import json_option, print_json, warn, write_diff, write_line
 from hames.config.paths import state_folder
 from hames.core.errors import HamesError
-from hames.core.text import clean, count, one_line
+from hames.core.text import clean, count
 from hames.notebook.setup.plan import Plan
 from hames.runner.setting_up import Setup
 from hames.workspace.location import find_project
 
 
 @click.command()
-@click.option("--yes", is_flag=True, help="Make the changes without asking.")
+@yes_option
 @click.option("--remove", is_flag=True, help="Take out what init added, unless you have edited it.")
 @json_option
 def init(yes: bool, remove: bool, as_json: bool) -> int:
@@ -37,7 +38,7 @@ def init(yes: bool, remove: bool, as_json: bool) -> int:
     applies = bool(plan.changes) and (yes or asks)
     if applies:
         if asks and not confirm("Make these changes"):
-            raise HamesError("declined", "Nothing was changed.")
+            raise HamesError("declined", "Nothing was changed, since the answer was not yes.")
         setup.apply()
     if as_json:
         changes = [{"path": one.name, "action": one.action, "diff": one.patch()} for one in plan.changes.values()]
@@ -55,8 +56,7 @@ def _preview(plan: Plan, screen: TextIO) -> None:
         write_line(screen, f"{change.name} ({change.action})", bold=True)
         write_diff(screen, change.patch())
         write_line(screen)
-    for line in (*plan.warnings, *plan.skipped):
-        write_line(sys.stderr, one_line(line, 1000), fg="yellow")
+    warn([*plan.warnings, *plan.skipped])
 
 
 def _ending(plan: Plan, applied: bool) -> str:
@@ -64,7 +64,7 @@ def _ending(plan: Plan, applied: bool) -> str:
         return f"There is nothing to {'remove' if plan.removing else 'change'}."
     files = count(len(plan.changes), "file")
     if not applied:
-        return f"This is a preview. To change {files}, run: hames init {'--remove ' * plan.removing}--yes"
+        return f"This is a preview. To change {files}, run: hames init {'--remove ' if plan.removing else ''}--yes"
     if plan.removing:
         return f"Changed {files}. Tasks and memory were left as they are."
     return f"Changed {files}. Commit {'it' if len(plan.changes) == 1 else 'them'}, or go back with: hames init --remove"

@@ -5,18 +5,19 @@ from typing import Any
 
 import click
 
-from hames.cli.output import json_option, print_json, write_line
+from hames.cli.groups import Group
+from hames.cli.output import json_option, print_json, print_result, write_line
 from hames.cli.run import piped_input, trust_option, work, working_options
 from hames.config.paths import state_folder
 from hames.core.errors import UsageError
 from hames.core.project import Project
 from hames.core.text import listed, one_line
-from hames.runner.lanes import Lanes, with_references
+from hames.runner.lanes import DESIGN, Lanes, with_references
 from hames.runner.options import Options
 from hames.runner.policy import Policy
 
 
-@click.group(no_args_is_help=False)
+@click.group(cls=Group)
 def lane() -> None:
     """Run a lane, and pick among the directions that it leaves.
 
@@ -30,7 +31,9 @@ def lane() -> None:
 @lane.command()
 @click.argument("name")
 @click.argument("brief", default="")
-@click.option("--reference", "references", metavar="PATH|URL", multiple=True, help="Something to look at.")
+@click.option(
+    "--reference", "references", metavar="PATH|URL", multiple=True, help="Something to look at. Can be repeated."
+)
 @working_options
 @json_option
 def run(name: str, brief: str, references: tuple[str, ...], as_json: bool, **flags: Any) -> int:
@@ -43,10 +46,11 @@ def run(name: str, brief: str, references: tuple[str, ...], as_json: bool, **fla
         raise UsageError("bad_usage", f'The brief is empty. Say what you want: hames lane run {name} "BRIEF"')
     for reference in references:
         if "://" not in reference and not Path(reference).exists():
-            raise UsageError("bad_usage", f"The reference {reference} does not exist.")
+            raise UsageError("bad_usage", f"The reference {reference} does not exist. Give a file, a folder or a URL.")
     exit_code = work(Options(task=with_references(brief, list(references)), folder=Path(), lane=name, **flags), as_json)
-    for line in () if as_json or exit_code else lane_lines(_lanes(flags["trust_project"]), only=name):
-        write_line(sys.stdout, line)
+    if not as_json and not exit_code:
+        for line in lane_lines(_lanes(flags["trust_project"]), only=name):
+            write_line(sys.stdout, line)
     return exit_code
 
 
@@ -67,14 +71,17 @@ def list_lanes(trust_project: bool, as_json: bool) -> int:
             for name, (config, offer) in offers.items()
         ]
         print_json({"lanes": rows})
-    for line in () if as_json else lane_lines(lanes):
+        return 0
+    for line in lane_lines(lanes):
         write_line(sys.stdout, line)
     return 0
 
 
 @lane.command()
 @click.argument("direction", default="")
-@click.option("--lane", "name", metavar="NAME", help="The lane, if more than one has directions.")
+@click.option(
+    "--lane", "name", metavar="NAME", help="The lane, if more than one has directions. --clear takes design by default."
+)
 @click.option("--clear", is_flag=True, help="Take the pick back, so that the lane's paths wait again.")
 @trust_option
 @json_option
@@ -88,14 +95,14 @@ def pick(direction: str, name: str | None, clear: bool, trust_project: bool, as_
         raise UsageError("bad_usage", "Give a direction or --clear. See: hames lane list")
     lanes = _lanes(trust_project)
     if clear:
-        name = name or "design"
+        name = name or DESIGN
         lanes.config(name)
         lanes.save(name, lanes.offer(name).directions)
         picked, said = None, f"The lane '{name}' has no pick."
     else:
         name, chosen = lanes.pick(direction, name)
         picked, said = chosen.name, f"Picked {chosen.name}. It is the contract from the next run on."
-    print_json({"lane": name, "picked": picked}) if as_json else write_line(sys.stdout, said)
+    print_result({"lane": name, "picked": picked}, said, as_json)
     return 0
 
 
@@ -104,14 +111,17 @@ def lane_lines(lanes: Lanes, only: str | None = None) -> Iterator[str]:
         offer = lanes.offer(name)
         if only and (name != only or not offer.directions):
             continue
-        status = (
-            f"picked {offer.picked}" if offer.picked else "waits for a pick" if offer.directions else "no directions"
-        )
-        yield f"{name}: {status}" + f"; guards {listed(config.paths)}" * bool(config.paths)
+        if offer.picked:
+            status = f"picked {offer.picked}"
+        else:
+            status = "waits for a pick" if offer.directions else "no directions"
+        guards = f"; guards {listed(config.paths)}" if config.paths else ""
+        yield f"{name}: {status}{guards}"
         for number, direction in enumerate(offer.directions, 1):
             yield f"  {number}. {direction.name}: {one_line(direction.text.lstrip('# '), 60)}"
-            previews = (lanes.project.root / preview for preview in direction.previews)
-            yield from (f"     {path}" + " (no longer there)" * (not path.exists()) for path in previews)
+            for preview in direction.previews:
+                path = lanes.project.root / preview
+                yield f"     {path}" if path.exists() else f"     {path} (no longer there)"
 
 
 def _lanes(trust_project: bool) -> Lanes:

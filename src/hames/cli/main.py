@@ -12,7 +12,7 @@ import click
 
 from hames.cli.output import is_terminal, lost_output, print_json, replace_closed_streams, write
 from hames.core import errand
-from hames.core.errors import HamesError, UsageError, system_error
+from hames.core.errors import HamesError, UsageError, our_fault, system_error
 from hames.core.outcome import EXIT_INTERRUPTED, Ending
 from hames.core.text import clean, one_line, printable, suggestion
 from hames.core.version import VERSION
@@ -110,7 +110,7 @@ def main() -> NoReturn:
     except Exception as error:
         if os.environ.get("HAMES_DEBUG"):
             raise
-        _fail("internal", f"A fault in hames: {error!r}. Set HAMES_DEBUG=1 for the traceback, and report it.", 1)
+        _fail("internal", our_fault(error), 1)
 
 
 def _carry_out(arguments: list[str]) -> int | None:

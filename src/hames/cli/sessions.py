@@ -1,11 +1,14 @@
 import getpass
+import os
 import sys
-from contextlib import closing
 from pathlib import Path
 
 import click
 import msgspec
 
+from hames.cli import completion
+from hames.cli.flags import all_option, full_option, limit_option
+from hames.cli.groups import Group
 from hames.cli.output import json_option, print_json, write_line
 from hames.cli.run import piped_input
 from hames.config.paths import state_folder
@@ -19,7 +22,7 @@ from hames.sessions.session import folder_of
 SHOWN_CHARACTERS = {"result": 600, "call": 300}
 
 
-@click.group(no_args_is_help=False)
+@click.group(cls=Group)
 def sessions() -> None:
     """List sessions, read or export one, or send it a message.
 
@@ -32,8 +35,8 @@ def sessions() -> None:
 
 
 @sessions.command("list")
-@click.option("--all", "everywhere", is_flag=True, help="Of every project.")
-@click.option("--limit", metavar="N", type=click.IntRange(1), default=20, show_default=True, help="At most this many.")
+@all_option
+@limit_option("sessions")
 @json_option
 def list_sessions(everywhere: bool, limit: int, as_json: bool) -> int:
     """List this project's sessions, the latest first.
@@ -48,17 +51,18 @@ def list_sessions(everywhere: bool, limit: int, as_json: bool) -> int:
         print_json({"sessions": found, "total": len(logs)})
         return 0
     for one in found:
-        write_line(sys.stdout, overview_line(one) + f"  ({one.project})" * everywhere)
+        write_line(sys.stdout, f"{_overview_line(one)}  ({one.project})" if everywhere else _overview_line(one))
     if len(logs) > limit:
         write_line(sys.stdout, f"… and {len(logs) - limit:,} more; see --limit")
     if not logs:
-        write_line(sys.stdout, "There is no session here. Start one with `hames`, or look everywhere with --all.")
+        here = "There is no session here. Start one with `hames`, or look everywhere with --all."
+        write_line(sys.stdout, "There is no session. Start one with `hames`." if everywhere else here)
     return 0
 
 
 @sessions.command()
-@click.argument("session")
-@click.option("--full", is_flag=True, help="Don't shorten calls and results.")
+@click.argument("session", shell_complete=completion.sessions)
+@full_option
 @json_option
 def show(session: str, full: bool, as_json: bool) -> int:
     """Print a session's whole conversation, whatever has been compacted. A child's id works too.
@@ -72,7 +76,7 @@ def show(session: str, full: bool, as_json: bool) -> int:
         whole = {"events": [one for one in records if one], "damaged": records.count(None)}
         print_json(msgspec.to_builtins(overview(log)) | whole)
         return 0
-    write_line(sys.stdout, overview_line(overview(log)), bold=True)
+    write_line(sys.stdout, _overview_line(overview(log)), bold=True)
     for speaker, text in transcript(log):
         shown = text if full else clip(text, SHOWN_CHARACTERS.get(speaker, 10_000))
         write_line(sys.stdout, f"{speaker:8} " + shown.rstrip().replace("\n", "\n" + " " * 9))
@@ -80,7 +84,7 @@ def show(session: str, full: bool, as_json: bool) -> int:
 
 
 @sessions.command()
-@click.argument("session")
+@click.argument("session", shell_complete=completion.sessions)
 @click.option("--output", metavar="FILE", default="-", help="Write it here, with any images in images/ beside it.")
 @json_option
 def export(session: str, output: str, as_json: bool) -> int:
@@ -91,8 +95,8 @@ def export(session: str, output: str, as_json: bool) -> int:
     \b
       hames sessions export 3f2a --output trajectory.json
     """
+    from hames.cli.ledgers import open_ledger
     from hames.ledger.meter import session_totals
-    from hames.ledger.store import Ledger
     from hames.sessions.atif import Export, destination
     from hames.sessions.atif_metrics import spend_of
 
@@ -100,7 +104,7 @@ def export(session: str, output: str, as_json: bool) -> int:
     log = find_anywhere(state, session, with_children=True)
     path = None if output == "-" else destination(Path(output), state)
     made = Export(state, log, images_as_files=bool(path))
-    with closing(Ledger(state, read_only=True)) as ledger:
+    with open_ledger(read_only=True) as ledger:
         made.take_totals(spend_of(session_totals(ledger, log.stem).final()))
     if made.damaged:
         write_line(sys.stderr, f"Skipped {count(made.damaged, 'damaged record')}.")
@@ -113,13 +117,13 @@ def export(session: str, output: str, as_json: bool) -> int:
         report = {"session": log.stem, "output": clean(str(path)), "steps": steps, "images": images}
         print_json(report | {"damaged": made.damaged})
     else:
-        beside = f", and {count(len(images), 'image')} beside it" * bool(images)
+        beside = f", and {count(len(images), 'image')} beside it" if images else ""
         write_line(sys.stdout, f"Wrote {count(steps, 'step')} to {path}{beside}.")
     return 0
 
 
 @sessions.command()
-@click.argument("session")
+@click.argument("session", shell_complete=completion.sessions)
 @click.argument("text", default="")
 @click.option("--from", "sender", metavar="NAME", help="Who it is from.  [default: your login name]")
 @json_option
@@ -132,7 +136,7 @@ def send(session: str, text: str, sender: str | None, as_json: bool) -> int:
       hames sessions send 3f2a "the API key format changed" --from backend
     """
     log = find_anywhere(state_folder(), session, with_children=False)
-    inbox.send(log, sender or f"{getpass.getuser()}, at the command line", text or piped_input())
+    inbox.send(log, sender or f"{_login_name()}, at the command line", text or piped_input())
     is_running = is_open(log)
     if as_json:
         print_json({"session": log.stem, "open": is_running})
@@ -141,9 +145,19 @@ def send(session: str, text: str, sender: str | None, as_json: bool) -> int:
     return 0
 
 
-def overview_line(one: Overview) -> str:
-    state = "open" if one.open else one.state or ("unfinished" if one.runs else "no run")
-    cost = "" if one.cost_usd is None else f"${one.cost_usd:.2f}" + "+" * bool(one.unpriced_requests)
-    mail = f"[{count(one.waiting_messages, 'message')}] " * bool(one.waiting_messages)
+def _login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return f"user {os.getuid()}"
+
+
+def _overview_line(one: Overview) -> str:
+    ending = one.state or ("unfinished" if one.runs else "no run")
+    state = "open" if one.open else ending
+    cost = "" if one.cost_usd is None else f"${one.cost_usd:.2f}"
+    if cost and one.unpriced_requests:
+        cost += "+"
+    mail = f"[{count(one.waiting_messages, 'message')}] " if one.waiting_messages else ""
     when = f"{one.updated.astimezone():%m-%d %H:%M}"
     return f"{one.session}  {when}  {state:10} {cost:>7}  {mail}{one_line(one.task or '', 32)}"

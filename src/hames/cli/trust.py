@@ -4,7 +4,8 @@ from pathlib import Path
 import click
 
 from hames.cli.approve import confirm, has_person
-from hames.cli.output import json_option, print_json, write_diff, write_line
+from hames.cli.flags import yes_option
+from hames.cli.output import json_option, print_json, print_result, write_diff, write_line
 from hames.config.paths import state_folder
 from hames.config.standing import Standing
 from hames.config.trust import Baseline
@@ -15,7 +16,7 @@ from hames.workspace.location import find_project
 
 
 @click.command()
-@click.option("--yes", is_flag=True, help="Record what is shown without asking.")
+@yes_option
 @click.option("--revoke", is_flag=True, help="Stop trusting this project's config, and forget each 'always'.")
 @json_option
 def trust(yes: bool, revoke: bool, as_json: bool) -> int:
@@ -36,7 +37,7 @@ def trust(yes: bool, revoke: bool, as_json: bool) -> int:
             baseline.revoke()
         Standing(state, project).revoke()
         TrustedChecks(state, project).revoke()
-        print_json({"trusted": False}) if as_json else write_line(sys.stdout, "This project's config is not trusted.")
+        print_result({"trusted": False}, "This project's config is not trusted.", as_json)
         return 0
 
     proposal, screen = Proposal(project, state), sys.stderr if as_json else sys.stdout
@@ -49,7 +50,8 @@ def trust(yes: bool, revoke: bool, as_json: bool) -> int:
     if always := Standing(state, project).flags():
         write_line(screen, f"You answered 'always' to: {' '.join(always)}")
     if changes and not yes and not (has_person() and confirm("Trust all of this")):
-        raise HamesError("not_trusted", "Nothing was recorded." + " In a script, pass --yes." * (not has_person()))
+        hint = "" if has_person() else " In a script, pass --yes."
+        raise HamesError("not_trusted", f"Nothing was recorded.{hint}")
     proposal.accept()
     if as_json:
         print_json({"trusted": True, "accepted": [drift.path for drift in changes], "keys": proposal.held})

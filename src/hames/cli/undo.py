@@ -5,7 +5,9 @@ from pathlib import Path
 
 import click
 
-from hames.cli.output import json_option, print_json, write_diff, write_line
+from hames.cli import completion
+from hames.cli.flags import dry_run_option
+from hames.cli.output import json_option, print_json, print_result, write_diff, write_line
 from hames.cli.wording import Line
 from hames.config.paths import state_folder
 from hames.core.errors import HamesError, UsageError
@@ -18,28 +20,31 @@ from hames.workspace.snapshots import Snapshots
 from hames.workspace.undo import Reversal, reverse
 
 MAX_LINES = 40
+PAST_TENSE = {"undo": "Undid", "redo": "Redid"}
 
 
 @click.command()
-@click.argument("session", default="")
+@click.argument("session", default="", shell_complete=completion.sessions)
 @click.option("--list", "listing", is_flag=True, help="List the runs that can be undone.")
-@click.option("--preview", is_flag=True, help="Show what would change, and change nothing.")
+@dry_run_option
 @click.option("--redo", is_flag=True, help="Take back the last undo.")
 @click.option("--force", is_flag=True, help="Undo even files that were edited after the run.")
 @click.option("--prune", "pruning", is_flag=True, help="Drop old snapshots now.")
 @json_option
-def undo(session: str, listing: bool, preview: bool, redo: bool, force: bool, pruning: bool, as_json: bool) -> int:
+def undo(session: str, listing: bool, dry_run: bool, redo: bool, force: bool, pruning: bool, as_json: bool) -> int:
     """Restore what a session's last run changed.
 
     With no SESSION, it is the last run that changed this project. Repeat it to go back run by run.
 
     \b
-      hames undo --preview
+      hames undo --dry-run
       hames undo
       hames undo --redo
     """
-    if listing + pruning + (preview or redo or force) > 1 or (redo and force):
+    if listing + pruning + (dry_run or redo or force) > 1 or (redo and force):
         raise UsageError("bad_usage", "--list and --prune stand alone, and --force is not for --redo.")
+    if pruning and session:
+        raise UsageError("bad_usage", "--prune covers the whole project. Leave out the session.")
     state = state_folder()
     project = find_project(Path(), state)
     history, snapshots = History(project, state), Snapshots(project, state)
@@ -51,9 +56,9 @@ def undo(session: str, listing: bool, preview: bool, redo: bool, force: bool, pr
             raise HamesError("project_busy", "A run is using this project's snapshots. Try again when it has ended.")
         runs = len(history.entries())
         summary = f"The snapshots take {size / 2**20:.1f} MiB, for {count(runs, 'run')}."
-        print_json({"bytes": size, "runs": runs}) if as_json else write_line(sys.stdout, summary)
+        print_result({"bytes": size, "runs": runs}, summary, as_json)
         return 0
-    reversal, patch = reverse(history, snapshots, session, redo, force, preview)
+    reversal, patch = reverse(history, snapshots, session, redo, force, dry_run)
     _report(reversal, "redo" if redo else "undo", patch, as_json)
     return 0
 
@@ -65,12 +70,12 @@ def _report(reversal: Reversal, action: str, patch: str | None, as_json: bool) -
         conflicts = [clean(path) for path in plan.conflicts]
         heading = {"action": action, "applied": patch is None, "session": entry.session, "task": entry.task}
         print_json(heading | {"paths": _steps(reversal), "left": left, "conflicts": conflicts, "diff": patch})
-        return None
+        return
     write_diff(sys.stdout, patch or "")
     for text, style in path_lines(reversal, "; --json lists them all"):
         write_line(sys.stdout, text, **style)
-    done = f"Would {action}" if patch is not None else "Redid" if action == "redo" else "Undid"
-    return write_line(sys.stdout, f"{done} {extent(reversal)}, session {entry.session}.", bold=True)
+    done = PAST_TENSE[action] if patch is None else f"Would {action}"
+    write_line(sys.stdout, f"{done} {extent(reversal)}, session {entry.session}.", bold=True)
 
 
 def extent(reversal: Reversal) -> str:
@@ -95,7 +100,7 @@ def path_lines(reversal: Reversal, if_cut: str = "") -> Iterator[Line]:
 
 def _steps(reversal: Reversal) -> dict[str, str]:
     plan = reversal.plan
-    return {clean(path) + "/" * plan.is_folder(path): plan.action(path) for path in plan.steps}
+    return {clean(f"{path}/" if plan.is_folder(path) else path): plan.action(path) for path in plan.steps}
 
 
 def _list(history: History, snapshots: Snapshots, session: str, as_json: bool) -> int:
@@ -104,7 +109,9 @@ def _list(history: History, snapshots: Snapshots, session: str, as_json: bool) -
         after = entry.after.tree if entry.after else None
         known = after and snapshots.has(after) and snapshots.has(entry.before.tree)
         changed = [clean(path) for path in snapshots.changed(entry.before.tree, after)] if after and known else None
-        status = "undone" if entry.undone else "applied" if after else "unfinished"
+        status = "applied" if after else "unfinished"
+        if entry.undone:
+            status = "undone"
         time = datetime.fromtimestamp(entry.time, UTC).replace(microsecond=0)
         runs.append({"session": entry.session, "time": time, "status": status, "task": entry.task, "changed": changed})
         if not as_json:

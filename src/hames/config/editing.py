@@ -20,9 +20,9 @@ from hames.core.files import locked, private_folder, write_atomically
 from hames.core.project import Project
 
 
-def config_lock(dry_run: bool) -> contextlib.AbstractContextManager[None]:
+def config_lock(dry_run: bool) -> contextlib.AbstractContextManager[object]:
     """For whoever changes the user's file or the tuner's."""
-    refuse_in_run("The config")
+    refuse_in_run("change the config")
     return contextlib.nullcontext() if dry_run else locked(private_folder(state_folder()) / "config.lock")
 
 

@@ -14,6 +14,7 @@ COMMANDS = ("task", "memory")
 class Asking(Struct, frozen=True):
     arguments: list[str]
     folder: str
+    stdin: str = ""
 
 
 class Telling(Struct, frozen=True):

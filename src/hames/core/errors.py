@@ -29,11 +29,15 @@ def refuse_newer(what: str, found: int, supported: int) -> None:
         raise UsageError("newer_format", message)
 
 
-def refuse_in_run(what: str) -> None:
+def refuse_in_run(action: str) -> None:
     """For a clear message. It is the sandbox that keeps a run from hames's own files."""
     if os.environ.get(IN_RUN):
-        raise HamesError("refused_in_run", f"{what} can't be changed from inside a run. Ask the user to do it.")
+        raise HamesError("refused_in_run", f"You can't {action} from inside a run. Ask the user to do it.")
 
 
 def system_error(error: OSError) -> HamesError:
     return HamesError("system_error", f"Can't use {error.filename or 'a file'}: {error.strerror or error}.")
+
+
+def our_fault(error: Exception) -> str:
+    return f"A fault in hames: {error!r}. Set HAMES_DEBUG=1 for the traceback, and report it."

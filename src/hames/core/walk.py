@@ -5,7 +5,7 @@ from pathlib import Path
 
 DEPENDENCY_FOLDERS = (".venv", "venv", ".tox", ".nox", "node_modules")
 CACHE_FOLDERS = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".import_linter_cache")
-MAX_ENTRIES = 200_000
+MAX_ENTRIES = 600_000  # more than the files and folders of the largest tree
 NOT_ENTERED = {".git", *DEPENDENCY_FOLDERS, *CACHE_FOLDERS}
 
 

@@ -89,7 +89,7 @@ class Mailbox:
                 return Telling(None)
             if refusal := self._refusal(asking.arguments):
                 return Telling(1, refusal=refusal)
-            return self._carry_out(asking.arguments, project)
+            return self._carry_out(asking, project)
         except (OSError, ValueError, RecursionError, msgspec.DecodeError) as error:
             return Telling(1, refusal=f"The parent hames could not carry that out: {error}")
 
@@ -103,7 +103,7 @@ class Mailbox:
             return "This run is read-only, so it can't write to the notebook."
         return None
 
-    def _carry_out(self, arguments: list[str], project: Project) -> Telling:
+    def _carry_out(self, asking: Asking, project: Project) -> Telling:
         """It starts outside the project, so that Python imports nothing from there."""
         environment = {name: value for name, value in os.environ.items() if name != MAILBOX}
         environment |= {ON_BEHALF: decode(msgspec.json.encode(self._errand(project))), "PYTHONIOENCODING": "utf-8"}
@@ -111,14 +111,14 @@ class Mailbox:
             if not self._is_open:
                 return Telling(1, refusal="The run has ended.")
             self._under_way = process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "hames", *arguments],
+                [sys.executable, "-P", "-m", "hames", *asking.arguments],
                 cwd="/",
                 env=environment,
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
             )
-        stdout, stderr = map(decode, process.communicate())
+        stdout, stderr = map(decode, process.communicate(asking.stdin.encode()))
         return Telling(process.returncode, stdout, stderr)
 
     def _errand(self, project: Project) -> Errand:

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 
 from msgspec import Struct
 
+from hames.agent.prompt import prompt
 from hames.cli.chat import diffs, listings, reports, trust
 from hames.cli.chat.desk import Desk
 from hames.cli.chat.reports import listed, said, table
@@ -26,10 +27,6 @@ OTHER_NAMES = {  # as other agents have them
     "rewind": "undo",
 }
 CLOSE_ENOUGH = 0.8
-INIT_TASK = """\
-Look through this project, then write an AGENTS.md at its top for an agent that is new here. If there is one, improve \
-it. Give the commands that build, test and lint, the layout, and any convention that the code doesn't make plain. \
-Say only what you have confirmed, in under 40 lines."""
 KEYS = """\
 Enter sends, or steers a run. Alt-Enter, Ctrl-J or a last \\ adds a line.
 Esc interrupts. Ctrl-R searches history. Ctrl-G opens your editor.
@@ -103,7 +100,7 @@ def _role(desk: Desk, name: str) -> str:
     if not name:
         return table(desk, listings.roles(desk), dialogue.role_name)
     dialogue.use_role(name)
-    limit = ", which changes nothing" * dialogue.opening.supplies.role(name).read_only
+    limit = ", which changes nothing" if dialogue.opening.supplies.role(name).read_only else ""
     return said(desk, f"The role is now {dialogue.role_name}{limit}.")
 
 
@@ -145,7 +142,8 @@ def _diff(desk: Desk, _: str) -> str:
 def _clear(desk: Desk, _: str) -> str:
     earlier = listings.resumable(desk)
     desk.clear()
-    return said(desk, "This is a new session." + f" To go back: /resume {earlier}" * bool(earlier))
+    way_back = f" To go back: /resume {earlier}" if earlier else ""
+    return said(desk, f"This is a new session.{way_back}")
 
 
 def _compact(desk: Desk, focus: str) -> str:
@@ -176,14 +174,15 @@ def _thinking(desk: Desk, _: str) -> str:
 def _init(desk: Desk, _: str) -> str:
     if desk.dialogue.opening.supplies.role(desk.dialogue.role_name).read_only:
         raise UsageError("bad_usage", "This role can't write AGENTS.md. First switch with /role implement.")
-    desk.send(INIT_TASK)
+    desk.send(prompt("write_agents_md"))
     return ""
 
 
 def _port(desk: Desk, number: str) -> str:
     if not re.fullmatch(r"[0-9]{1,9}", number):
         found = ", ".join(listings.ports(desk))
-        raise UsageError("bad_usage", "Give a port, as in /port 3000." + f" Servers listen on {found}." * bool(found))
+        hint = f" Servers listen on {found}." if found else ""
+        raise UsageError("bad_usage", f"Give a port, as in /port 3000.{hint}")
     desk.dialogue.ports.publish(int(number))
     idle = "" if desk.dialogue.ports.is_served(int(number)) else " Nothing listens there yet."
     return said(desk, f"http://localhost:{int(number)} is open to the sandbox until this session ends.{idle}")

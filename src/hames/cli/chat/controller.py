@@ -14,7 +14,7 @@ from hames.cli.chat.desk import Desk
 from hames.cli.chat.history import ProjectHistory
 from hames.cli.chat.images import Images
 from hames.core.deadline import Stop
-from hames.core.errors import HamesError, system_error
+from hames.core.errors import HamesError, our_fault, system_error
 from hames.core.outcome import Ending
 from hames.core.text import clean
 from hames.runner.arithmetic import calculate, may_be_a_score
@@ -38,7 +38,8 @@ class Controller:
         self._worker: threading.Thread | None = None
 
     def begin(self, message: str) -> None:
-        self.waiting += [message.strip()] * bool(message.strip())
+        if message.strip():
+            self.waiting.append(message.strip())
         self._start(self._begin, "starting")
 
     def submit(self, text: str) -> None:
@@ -94,7 +95,8 @@ class Controller:
     def _finish(self, unsent: str) -> None:
         desk, self.busy_since = self.desk, None
         if self.fatal or desk.wants_to_quit:
-            return self.leave()
+            self.leave()
+            return
         unread = desk.take_unread()
         if unsent or desk.stop.requested.is_set():
             self.put_back("\n".join(filter(None, [unsent, *unread])))
@@ -103,7 +105,7 @@ class Controller:
         if self.waiting and not _is_local(self.waiting[0]):
             desk.offers_plan = False  # a "y" that was typed before the offer is no answer to it
         self._go_on()
-        return desk.view.wake()
+        desk.view.wake()
 
     def _begin(self) -> str:
         try:
@@ -154,7 +156,7 @@ class Controller:
                 import traceback
 
                 traceback.print_exc()
-            self.desk.view.complain(f"A fault in hames: {error!r}. Set HAMES_DEBUG=1 for the traceback, and report it.")
+            self.desk.view.complain(our_fault(error))
         else:
             return True
         return False

@@ -39,7 +39,7 @@ class Store:
             raise HamesError("no_job", f"There is no job '{name}'.{hint} See: hames schedule list")
         return name
 
-    def changing(self) -> AbstractContextManager[None]:
+    def changing(self) -> AbstractContextManager[object]:
         """Held for a moment by whoever adds, removes or claims a job."""
         return locked(private_folder(self.folder) / "changes.lock")
 

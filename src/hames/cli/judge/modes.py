@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from hames.cli import judge_view
+from hames.cli.judge import view
 from hames.cli.output import is_terminal, print_json
 from hames.cli.progress import Progress
 from hames.config.paths import state_folder
@@ -48,7 +48,7 @@ class Asking:
         is_small = path is not None and is_file and path.stat().st_size <= COUNTED_BYTES
         of_all = f" of {sum(1 for _ in read_items(self._source)):,}" if is_small else ""
         items = read_items(self._source) if is_file else with_pauses(read_items(self._source))
-        put = judge_view.CsvWriter(self._asked).put if flags["as_csv"] else print_json
+        put = view.CsvWriter(self._asked).put if flags["as_csv"] else print_json
         done, failed, started, shares_screen = 0, 0, time.monotonic(), is_terminal(sys.stdout)
         with self._court() as court:
             judging = Judging(court, self._asked, self._seats()[0], flags["cascade"], flags["unsure"])
@@ -64,10 +64,12 @@ class Asking:
                     if progress.is_due:
                         rate, cost = done / (time.monotonic() - started), dollars(court.totals.cost_usd)
                         progress.show(f"Judged {done:,}{of_all}, {rate:,.1f} a second, {cost}")
-            notes = [f"{failed:,} got no answer"] * bool(failed) + [f"{judging.cascaded:,} cascaded"] * bool(
-                flags["cascade"]
-            )
-            progress.tell("; ".join([f"Judged {count(done - failed, 'item')}", *notes]) + ".")
+            notes = [f"Judged {count(done - failed, 'item')}"]
+            if failed:
+                notes.append(f"{failed:,} got no answer")
+            if flags["cascade"]:
+                notes.append(f"{judging.cascaded:,} cascaded")
+            progress.tell("; ".join(notes) + ".")
         return int(bool(failed))
 
     def estimate(self) -> int:
@@ -79,7 +81,10 @@ class Asking:
         questions = {name: one for name, one in self._asked.questions.items() if self._question in ("", name)}
         rows = islice(read_items(self._source), flags["sample"])
         found = estimate(config, names, questions, rows, flags["rotations"])
-        print_json(found) if flags["as_json"] else judge_view.show_estimate(found)
+        if flags["as_json"]:
+            print_json(found)
+        else:
+            view.show_estimate(found)
         return 0
 
     def measure(self) -> int:
@@ -92,7 +97,10 @@ class Asking:
         rows = labelled(read_items(self._source), question, self._progress.tell)
         with self._court() as court:
             quality = try_seats(court, self._seats(), name, question, rows, flags["sample"], flags["target"], show)
-        print_json(quality) if flags["as_json"] else judge_view.show_quality(quality)
+        if flags["as_json"]:
+            print_json(quality)
+        else:
+            view.show_quality(quality)
         return int(quality.target is not None and quality.cheapest is None)
 
     def train(self) -> int:
@@ -101,7 +109,10 @@ class Asking:
         flags, question = self._flags, self._asked.questions[self._question]
         rows = labelled(read_items(self._source), question, self._progress.tell)
         trained = train(question, rows, flags["train"], flags["hold_out"], self._progress.tell)
-        print_json(trained) if flags["as_json"] else judge_view.show_trained(trained)
+        if flags["as_json"]:
+            print_json(trained)
+        else:
+            view.show_trained(trained)
         return 0
 
     @contextmanager
@@ -118,7 +129,7 @@ class Asking:
         finally:
             for line, totals in court.lines:
                 if totals.requests or line.reused:
-                    reused = f"; {line.reused:,} more had been paid for before" * bool(line.reused)
+                    reused = f"; {line.reused:,} more had been paid for before" if line.reused else ""
                     self._progress.tell(f"Seat {line.seat.name}: {spend(totals.final())}{reused}")
             if can_resume:
                 how = "without --fresh" if self._terms.fresh else "as it was"

@@ -1,4 +1,4 @@
-"""`hames task`, and those of its commands that only read."""
+"""Those commands of `hames task` that only read."""
 
 import sys
 from collections import Counter
@@ -9,59 +9,39 @@ from typing import get_args
 import click
 from msgspec.structs import asdict
 
+from hames.cli import completion
 from hames.cli.errand import on_behalf
-from hames.cli.output import json_option, print_json, write_line
+from hames.cli.flags import all_option
+from hames.cli.output import json_option, print_json, warn, write_line
+from hames.cli.task.summary import summary
 from hames.config.paths import state_folder
 from hames.core.errors import UsageError
-from hames.core.project import TASKS, Project
-from hames.core.text import count, folded, one_line, suggestion
+from hames.core.project import Project
+from hames.core.text import count, folded, one_line
 from hames.notebook.tasks.entry import Status
 from hames.notebook.tasks.store import Notebook
-from hames.notebook.tasks.task import Task, status_of
+from hames.notebook.tasks.task import Task
 
-WRITING = ("new", "handoff", "accept", "reject")
-READING = ("show", "list", "log", "search", "stats")
 MOST_MATCHES_SHOWN = 3
-ENDINGS = ("close", "done", "finish", "complete", "drop", "abandon", "cancel", "delete", "remove", "rm")
-HOW_IT_ENDS = f" A task ends with `handoff --done` and then `accept`. To drop one, delete its folder in {TASKS}."
 
 
-class TaskGroup(click.Group):
-    """Writing needs the sandbox, which takes longer to import than reading may take."""
-
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*WRITING, *READING]
-
-    def get_command(self, ctx: click.Context, name: str) -> click.Command:
-        if name in READING:
-            return self.commands[name]
-        if name not in WRITING:
-            hint = HOW_IT_ENDS if name in ENDINGS else suggestion(name, self.list_commands(ctx))
-            raise UsageError("bad_usage", f"There is no command 'task {one_line(name, 40)}'.{hint}")
-        from hames.cli import task_writing
-
-        command: click.Command = getattr(task_writing, name)
-        return command
-
-
-@click.group(cls=TaskGroup, no_args_is_help=False)
-def task() -> None:
-    """Keep tasks in the project, and hand them from agent to agent.
-
-    \b
-      hames task new "Fix the login" --check "pytest -q"
-      hames task show k3m9
-      hames task handoff k3m9 --expect 0 --agent claude --summary "Mended the cookie's path." --done
-      hames task accept k3m9 --agent human
-    """
-
-
-@task.command()
-@click.argument("id")
-@click.option("--max-tokens", metavar="N", type=click.IntRange(300), default=2000, help="[default: 2000]")
+@click.command()
+@click.argument("id", shell_complete=completion.tasks)
+@click.option(
+    "--max-tokens",
+    metavar="N",
+    type=click.IntRange(300),
+    default=2000,
+    show_default=True,
+    help="Fit the briefing into this.",
+)
 @json_option
 def show(id: str, max_tokens: int, as_json: bool) -> int:
-    """Print the briefing for whoever takes a task over."""
+    """Print the briefing for whoever takes a task over.
+
+    \b
+      hames task show k3m9
+    """
     from hames.notebook.tasks.briefing import Briefing
     from hames.notebook.tasks.code import Code
     from hames.notebook.tasks.sessions import bind_session, sessions_around
@@ -85,11 +65,22 @@ def show(id: str, max_tokens: int, as_json: bool) -> int:
     return 0
 
 
-@task.command("list")
-@click.option("--status", "statuses", multiple=True, type=click.Choice(get_args(Status), case_sensitive=False))
+@click.command("list")
+@click.option(
+    "--status",
+    "statuses",
+    multiple=True,
+    type=click.Choice(get_args(Status), case_sensitive=False),
+    help="Only the tasks with this status. Can be repeated.",
+)
 @json_option
 def list_tasks(statuses: tuple[str, ...], as_json: bool) -> int:
-    """List this project's tasks: the open ones first, and the latest first."""
+    """List this project's tasks: the open ones first, and the latest first.
+
+    \b
+      hames task list
+      hames task list --status claimed --status blocked
+    """
     tasks = _notebook().tasks()
     rows = [row for row, _ in _in_order(tasks) if not statuses or row["status"] in statuses]
     if as_json:
@@ -97,14 +88,19 @@ def list_tasks(statuses: tuple[str, ...], as_json: bool) -> int:
         return 0
     none = "No task has that status." if tasks else "There is no task here. Start one with: hames task new TITLE"
     write_line(sys.stdout, "\n".join(map(_line, rows)) or none)
-    return _warn(tasks)
+    warn(_warnings(tasks))
+    return 0
 
 
-@task.command()
-@click.argument("id")
+@click.command()
+@click.argument("id", shell_complete=completion.tasks)
 @json_option
 def log(id: str, as_json: bool) -> int:
-    """Print every entry of a task in full, the oldest first."""
+    """Print every entry of a task in full, the oldest first.
+
+    \b
+      hames task log k3m9
+    """
     from hames.notebook.tasks.telling import as_json_object, told_in_full
 
     found = _notebook().task(id)
@@ -115,18 +111,23 @@ def log(id: str, as_json: bool) -> int:
     write_line(sys.stdout, _line(summary(found)), bold=True)
     for text in told_in_full(found.entries, found.notes):
         write_line(sys.stdout, f"\n{text}")
-    return _warn([found])
+    warn(found.warnings)
+    return 0
 
 
-@task.command()
+@click.command()
 @click.argument("words", nargs=-1, required=True)
 @json_option
 def search(words: tuple[str, ...], as_json: bool) -> int:
-    """Find the tasks that have all these words, anywhere in their history."""
+    """Find the tasks that have all these words, anywhere in their history.
+
+    \b
+      hames task search login cookie
+    """
     from hames.notebook.tasks.search import lines_with
 
     if not (wanted := folded(" ".join(words)).split()):
-        raise UsageError("bad_usage", "Give a word to look for.")
+        raise UsageError("bad_usage", "Give a word to look for: hames task search WORDS")
     tasks = _notebook().tasks()
     found = [(row, matches) for row, one in _in_order(tasks) if (matches := lines_with(one, wanted))]
     if as_json:
@@ -135,14 +136,22 @@ def search(words: tuple[str, ...], as_json: bool) -> int:
     for row, matches in found:
         write_line(sys.stdout, "\n    ".join([_line(row), *matches[:MOST_MATCHES_SHOWN]]))
     write_line(sys.stdout, f"{count(len(found), 'task')} of {len(tasks):,}.", dim=True)
-    return _warn(tasks)
+    warn(_warnings(tasks))
+    return 0
 
 
-@task.command()
-@click.option("--all", "everywhere", is_flag=True, help="Of every project in which you have written to a task.")
+@click.command()
+@all_option
 @json_option
 def stats(everywhere: bool, as_json: bool) -> int:
-    """Count handoffs, switches between agents and rejections, by week and agent."""
+    """Count handoffs, switches between agents and rejections, by week and agent.
+
+    --all knows the projects in which you have written to a task.
+
+    \b
+      hames task stats
+      hames task stats --all
+    """
     from hames.cli.tables import write_table
     from hames.notebook.tasks.stats import Counts, by_week_and_agent, known_projects
 
@@ -161,20 +170,8 @@ def stats(everywhere: bool, as_json: bool) -> int:
     write_line(
         sys.stdout, ", ".join([count(statuses.total(), "task"), *(f"{n} {name}" for name, n in statuses.items())])
     )
-    return _warn(tasks)
-
-
-def summary(found: Task) -> dict[str, object]:
-    last, heads = found.entries[-1] if found.entries else None, found.heads
-    return {
-        "id": found.id,
-        "revision": found.revision,
-        "status": status_of(heads),
-        "title": found.title,
-        "agent": last and last.agent,
-        "updated": last and last.time,
-        "diverged": len(heads) > 1,
-    }
+    warn(_warnings(tasks))
+    return 0
 
 
 def _notebook() -> Notebook:
@@ -188,7 +185,7 @@ def _in_order(tasks: list[Task]) -> list[tuple[dict[str, object], Task]]:
 
 def _line(row: dict[str, object]) -> str:
     agent, title = one_line(str(row["agent"] or ""), 10), one_line(str(row["title"]), 100)
-    flag = "(diverged) " * bool(row["diverged"])
+    flag = "(diverged) " if row["diverged"] else ""
     return f"{one_line(str(row['id']), 40)}  {row['status']:8}  r{row['revision']:<3} {agent:10} {flag}{title}"
 
 
@@ -197,15 +194,10 @@ def _how_to_go_on(found: Task) -> str:
         return (
             f"Another agent or a person judges it: hames task accept {found.id} --agent NAME, or reject with --finding"
         )
-    handoff = f"To hand off: hames task handoff {found.id} --expect {found.revision} --agent NAME --summary TEXT"
-    return handoff * (found.status != "accepted" or len(found.heads) > 1)
+    if found.status == "accepted" and len(found.heads) <= 1:
+        return ""
+    return f"To hand off: hames task handoff {found.id} --expect {found.revision} --agent NAME --summary TEXT"
 
 
 def _warnings(tasks: Iterable[Task]) -> list[str]:
     return [warning for one in tasks for warning in one.warnings]
-
-
-def _warn(tasks: Iterable[Task]) -> int:
-    for warning in _warnings(tasks):
-        write_line(sys.stderr, one_line(warning, 1000), fg="yellow")
-    return 0

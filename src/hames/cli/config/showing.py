@@ -1,11 +1,14 @@
+"""`hames config show`."""
+
+import json
 import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
-from hames.cli.config_editing import pin, set_, shown, starter, unpin, unset, use
 from hames.cli.output import json_option, print_json, write_line
+from hames.cli.run import trust_option
 from hames.config.layers import WHOLE_ENTRIES, Key
 from hames.config.masking import masked
 from hames.config.paths import state_folder
@@ -15,25 +18,15 @@ from hames.core.text import clean
 from hames.runner.policy import Policy
 
 
-@click.group(no_args_is_help=False)
-def config() -> None:
-    """Look at the config, or change it.
-
-    \b
-      hames config starter
-      hames config set budget.day_usd 5
-      hames config show
-    """
-
-
-@config.command()
-@click.option("--trust-project", is_flag=True, help="Show it as it would be with the project's config trusted.")
+@click.command()
+@trust_option
 @json_option
 def show(trust_project: bool, as_json: bool) -> int:
     """List every effective value, with the layer that set it and whether it is pinned.
 
     \b
       hames config show
+      hames config show --trust-project
     """
     policy = Policy(Project.around(Path()), state_folder(), trust_project)
     layers = policy.layers
@@ -53,13 +46,14 @@ def show(trust_project: bool, as_json: bool) -> int:
     for name, row in values.items():
         setting = f"{name} = {shown(row['value'])}"
         source = f"{row['layer']}: {', '.join(row['files'])}".replace("plugin: plugin", "plugin:").rstrip(": ")
-        write_line(sys.stdout, f"{setting:48}  # {'pinned; ' * row['pinned']}{source}", dim=not row["files"] or None)
+        remark = f"pinned; {source}" if row["pinned"] else source
+        write_line(sys.stdout, f"{setting:48}  # {remark}", dim=not row["files"] or None)
     policy.report_held_keys(lambda text: write_line(sys.stdout, text, fg="yellow"))
     return 0
 
 
-for command in (starter, use, set_, unset, pin, unpin):
-    config.add_command(command)
+def shown(value: Any) -> str:
+    return "unset" if value is None else json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _settings(key: Key, value: Any) -> list[tuple[Key, Any]]:

@@ -1,13 +1,13 @@
 """The subcommands of `hames config` that change the user's file."""
 
-import json
 import sys
 from pathlib import Path
-from typing import Any
 
 import click
 
-from hames.cli.output import json_option, print_json, write_line
+from hames.cli.config.showing import shown
+from hames.cli.flags import dry_run_option
+from hames.cli.output import json_option, print_json, print_result, warn, write_line
 from hames.config import changes
 from hames.config.profiles import list_profiles
 from hames.config.starter import write_starter
@@ -17,7 +17,7 @@ from hames.core.text import listed, one_line
 
 
 @click.command()
-@click.option("--dry-run", is_flag=True, help="Say what it would add, and write nothing.")
+@dry_run_option
 @json_option
 def starter(dry_run: bool, as_json: bool) -> int:
     """Add four seats, their routing and a profile, from the provider keys that are set.
@@ -39,7 +39,9 @@ def starter(dry_run: bool, as_json: bool) -> int:
             sizes = f"context {value['context']:,}, output {value['max_output']:,}"
             value = f"{value['model']}, effort {value['effort']}, {sizes}"
         write_line(sys.stdout, f"  {key:16}  {value}")
-    for line in [f"Kept as you have them: {listed(result.kept)}"] * bool(result.kept) + result.notes:
+    if result.kept:
+        write_line(sys.stdout, f"Kept as you have them: {listed(result.kept)}")
+    for line in result.notes:
         write_line(sys.stdout, line)
     return 0
 
@@ -127,26 +129,21 @@ def unpin(words: tuple[str, ...], as_json: bool) -> int:
     change = changes.unpin(words[0], Project.around(Path()))
     done = f"Unpinned {change.key}." if change.changed else f"Your file has no pin on {change.key}."
     still = " A pin on its table, or in another layer, still holds it. See: hames config show"
-    return _report(change, done + still * change.pinned, as_json)
+    return _report(change, done + still if change.pinned else done, as_json)
 
 
 def _require(words: tuple[str, ...], least: int, most: int, form: str) -> None:
     """click's own error would repeat the stray word, which may be a secret."""
     if not least <= len(words) <= most or "=" in words[0] or words[1:] == ("=",):
-        hint = ", with no = between them. A value of several words goes in quotes" * (most > 1)
+        hint = ", with no = between them. A value of several words goes in quotes" if most > 1 else ""
         raise UsageError("bad_usage", f"Write it as: hames config {form}{hint}.")
 
 
 def _in_force(change: changes.Change) -> str:
-    return f"{change.key} = {shown(change.value)}{' (pinned)' * change.pinned}"
-
-
-def shown(value: Any) -> str:
-    return "unset" if value is None else json.dumps(value, ensure_ascii=False, default=str)
+    return f"{change.key} = {shown(change.value)}{' (pinned)' if change.pinned else ''}"
 
 
 def _report(change: changes.Change, line: str, as_json: bool) -> int:
-    print_json(change) if as_json else write_line(sys.stdout, line)
-    for warning in change.warnings:
-        write_line(sys.stderr, warning, fg="yellow")
+    print_result(change, line, as_json)
+    warn(change.warnings)
     return 0

@@ -7,10 +7,11 @@ from typing import Any
 
 import click
 
-from hames.cli.output import json_option, print_json, write_line
+from hames.cli.flags import tz_option
+from hames.cli.output import json_option, print_json, warn, write_line
 from hames.cli.run import piped_input, run
-from hames.cli.schedule import now
-from hames.cli.schedule_view import scheduler_line, show_job
+from hames.cli.schedule.jobs import now
+from hames.cli.schedule.view import scheduler_line, show_job
 from hames.config.paths import state_folder
 from hames.core.errors import UsageError
 from hames.core.project import Project, is_repository
@@ -31,10 +32,6 @@ RUN_OPTIONS = [one for one in run.params if isinstance(one, click.Option) and on
 STANDARD_STEPS: list[Step] = ["cost", "tune"]
 PROJECT_STEPS = ("memory-lint", "undo-prune")
 
-zone_option = click.option(
-    "--tz", metavar="ZONE", default="local", help="Europe/Athens, UTC, +05:30…  [default: this machine's]"
-)
-
 
 @click.command()
 @click.argument("name")
@@ -42,13 +39,13 @@ zone_option = click.option(
 @click.option(
     "--cron", metavar="WHEN", required=True, help='Five fields, as in "30 2 * * mon-fri", or @daily and such.'
 )
-@zone_option
+@tz_option
 @click.option(
     "--upkeep", "steps", metavar="STEPS", multiple=True, help=f"Not a task, but: {', '.join(COMMAND_BY_STEP)}."
 )
 @click.option("--replace", "may_replace", is_flag=True, help="Replace the job of this name, if there is one.")
 @click.option(
-    "--max-seconds", metavar="N", type=float, default=DEFAULT_SECONDS, show_default=True, help="Limit its time."
+    "--max-seconds", metavar="N", type=float, default=DEFAULT_SECONDS, show_default=True, help="Limit a firing's time."
 )
 @json_option
 def add(
@@ -99,11 +96,11 @@ def add(
     return _keep(job, may_replace, warnings, as_json)
 
 
-add.params[-1:-1] = RUN_OPTIONS
+add.params[-1:-1] = RUN_OPTIONS  # before --json, which comes last in every command
 
 
 @click.command()
-@zone_option
+@tz_option
 @json_option
 def upkeep(tz: str, as_json: bool) -> int:
     """Set up the standard upkeep: import, refresh the cost report and tune, every fifteen minutes.
@@ -148,8 +145,7 @@ def _keep(job: Job, may_replace: bool, warnings: list[str], as_json: bool) -> in
     if isinstance(job.work, UpkeepWork) and "cost" in job.work.steps:
         write_line(sys.stdout, f"  the cost report will be {store.cost_report}")
     write_line(sys.stdout, f"{scheduler_line(scheduler)} To try the job now: hames schedule run {job.name}")
-    for warning in warnings:
-        write_line(sys.stderr, one_line(warning, 2000), fg="yellow")
+    warn(warnings)
     return 0
 
 
@@ -158,7 +154,8 @@ def _as_typed(flags: dict[str, Any]) -> Iterator[str]:
     for option in RUN_OPTIONS:
         value = flags[option.name or ""]
         if option.is_flag:
-            yield from option.opts[:value]
+            if value:
+                yield option.opts[0]
         elif option.name != "max_usd" and value is not None:
             yield from (_storable(f"{option.opts[0]}={one}") for one in (value if option.multiple else [value]))
 
@@ -166,9 +163,10 @@ def _as_typed(flags: dict[str, Any]) -> Iterator[str]:
 def _steps(typed: tuple[str, ...], folder: Path) -> list[Step]:
     known = {str(step): step for step in COMMAND_BY_STEP}
     names = ["-".join(part.lower().split()) for part in ",".join(typed).split(",") if part.strip()] or [""]
-    for name in (name for name in names if name not in known):
-        problem = f"--upkeep takes {', '.join(known)}, but not '{one_line(name, 40)}'."
-        raise UsageError("bad_usage", problem + suggestion(name[:40], list(known)))
+    for name in names:
+        if name not in known:
+            problem = f"--upkeep takes {', '.join(known)}, but not '{one_line(name, 40)}'."
+            raise UsageError("bad_usage", problem + suggestion(name[:40], list(known)))
     if any(name in PROJECT_STEPS for name in names):
         find_project(folder, state_folder())
     return [known[name] for name in dict.fromkeys(names)]
@@ -176,5 +174,7 @@ def _steps(typed: tuple[str, ...], folder: Path) -> list[Step]:
 
 def _storable(text: str) -> str:
     if clean(text) != text:
-        raise UsageError("bad_usage", f"'{one_line(clean(text), 200)}' is not UTF-8, so a job can't hold it.")
+        raise UsageError(
+            "bad_usage", f"'{one_line(clean(text), 200)}' is not UTF-8, so a job can't hold it. Rename or retype it."
+        )
     return text

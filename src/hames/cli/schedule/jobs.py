@@ -1,51 +1,24 @@
-"""`hames schedule`. The scheduler calls run-due each minute, so whatever that doesn't need is imported late."""
+"""Those commands of `hames schedule` that deal with jobs which exist."""
 
 import signal
 import sys
 import time
-from collections.abc import Callable
 from datetime import UTC, datetime
 
 import click
 
-from hames.cli.output import json_option, print_json, write, write_line
+from hames.cli import signals
+from hames.cli.output import json_option, print_json, print_result, write, write_line
 from hames.config.paths import state_folder
-from hames.core.errors import HamesError, refuse_in_run
+from hames.core.errors import HamesError
 from hames.core.text import printable
 from hames.upkeep.schedules import firing
 from hames.upkeep.schedules.store import Store
 
-ADDING = ("add", "upkeep")
 FOLLOW_SECONDS = 0.1
 
 
-class Group(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*ADDING, *self.commands]
-
-    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        if name not in ADDING:
-            return super().get_command(ctx, name)
-        from hames.cli import schedule_adding
-
-        command: click.Command = getattr(schedule_adding, name)
-        return command
-
-
-@click.group(cls=Group, no_args_is_help=False)
-def schedule() -> None:
-    """Have the system's scheduler run briefs and upkeep for you.
-
-    \b
-      hames schedule upkeep
-      hames schedule add nightly "fix the failing tests" --cron "30 2 * * *" --check "pytest -q" --max-usd 0.50
-      hames schedule run nightly
-      hames schedule list
-    """
-    refuse_in_run("Schedules")
-
-
-@schedule.command("list")
+@click.command("list")
 @json_option
 def list_jobs(as_json: bool) -> int:
     """Show each job: how it last ended, its report, and when it is next due.
@@ -54,39 +27,44 @@ def list_jobs(as_json: bool) -> int:
       hames schedule list
     """
     sys.dont_write_bytecode = True  # a plugin may be installed in a job's project
-    from hames.cli.schedule_view import show_overview
+    from hames.cli.schedule.view import show_overview
     from hames.upkeep.schedules.overview import overview
 
     found = overview(state_folder(), now())
-    print_json(found) if as_json else show_overview(found)
+    if as_json:
+        print_json(found)
+    else:
+        show_overview(found)
     return 0
 
 
-def job_command(action: Callable[[str, bool], int]) -> click.Command:
-    """A command that is given the name of a job that exists."""
-    named = click.argument("name", callback=lambda _, __, typed: Store(state_folder()).find(typed))
-    return schedule.command()(named(json_option(action)))
-
-
-@job_command
+@click.command()
+@click.argument("name")
+@json_option
 def remove(name: str, as_json: bool) -> int:
     """Remove a job and its reports. The scheduler's entry goes with the last one.
 
     \b
       hames schedule remove nightly
     """
-    from hames.cli.schedule_view import show_removal
+    from hames.cli.schedule.view import show_removal
     from hames.upkeep.schedules import editing
     from hames.upkeep.schedules.overview import job_status
 
     store = Store(state_folder())
+    name = store.find(name)
     job = job_status(store, name, now())
     removal = editing.remove(store, name, job.worktrees)
-    print_json(removal) if as_json else show_removal(removal, job.running)
+    if as_json:
+        print_json(removal)
+    else:
+        show_removal(removal, job.running)
     return 0
 
 
-@job_command
+@click.command()
+@click.argument("name")
+@json_option
 def run(name: str, as_json: bool) -> int:
     """Try a job now, with the variables that it gets when it is due. It exits 1 unless the job ends well.
 
@@ -96,10 +74,9 @@ def run(name: str, as_json: bool) -> int:
     from hames.upkeep.schedules.overview import job_status
 
     store = Store(state_folder())
+    name = store.find(name)
     worker, report = firing.start_now(store, name, now())
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, lambda *_: worker.terminate())
+    signals.catch(worker.terminate, signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     with open(report, encoding="utf-8", errors="replace") as lines:
         while True:
             has_ended = worker.poll() is not None
@@ -110,11 +87,14 @@ def run(name: str, as_json: bool) -> int:
     last = job_status(store, name, now()).last
     if not last or last.report != str(report):
         raise HamesError("job_lost", f"Job '{name}' was removed or killed while it ran. See: hames schedule list")
-    print_json(last) if as_json else write_line(sys.stdout, f"report {report}", dim=True)
+    if as_json:
+        print_json(last)
+    else:
+        write_line(sys.stdout, f"report {report}", dim=True)
     return int(not last.went_well)
 
 
-@schedule.command()
+@click.command()
 @json_option
 def install(as_json: bool) -> int:
     """Put the scheduler's entry back, as after moving hames or losing your crontab. Adding a job does so too.
@@ -122,7 +102,7 @@ def install(as_json: bool) -> int:
     \b
       hames schedule install
     """
-    from hames.cli.schedule_view import scheduler_line
+    from hames.cli.schedule.view import scheduler_line
     from hames.upkeep.schedules.schedulers.entry import Entry
 
     store = Store(state_folder())
@@ -132,11 +112,11 @@ def install(as_json: bool) -> int:
         status = Entry(store).install(now())
     if status.problem:
         raise HamesError("scheduler_failed", status.problem)
-    print_json({"scheduler": status}) if as_json else write_line(sys.stdout, scheduler_line(status))
+    print_result({"scheduler": status}, scheduler_line(status), as_json)
     return 0
 
 
-@schedule.command("run-due")
+@click.command("run-due")
 @json_option
 def run_due(as_json: bool) -> int:
     """Start the jobs that are due, and return. The system's scheduler calls this each minute.
