@@ -59,7 +59,7 @@ def test_it_reads_as_it_did_and_work_goes_on(stored, server):
         assert shaped_like(then, said(pit, *words)) == then, words
     assert [job["name"] for job in said(pit, "schedule", "list")["jobs"]] == ["tidy"]
     assert said(pit, "status")["problems"] == []
-    assert said(pit, "bench", "report", pit.home / "bench/trial")["dropped"] == {}
+    assert said(pit, "bench", "report", pit.home / "bench/trial")["sessions"] == 24
 
     [task] = said(pit, "task", "list")["tasks"]
     assert said(pit, "task", "accept", task["id"], "--agent", "human")["status"] == "accepted"
