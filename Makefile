@@ -12,7 +12,7 @@ demo: .venv/has-local
 	$(BIN)/hames demo
 
 docs: .venv/has-dev
-	$(BIN)/python docs/references.py
+	$(BIN)/python docs/references.py docs
 
 test: .venv/has-dev $(HARBOR)/installed $(if $(shell command -v npm),$(MCP_TESTS)/node_modules/installed)
 	$(BIN)/ruff check

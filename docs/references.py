@@ -3,6 +3,7 @@
 import ast
 import inspect
 import json
+import sys
 from itertools import pairwise
 from pathlib import Path
 
@@ -101,8 +102,6 @@ def _takes(kind):
     return NOUNS[type(kind)]
 
 
-PAGES = {"commands.md": commands, "config-keys.md": config_keys}
-
 if __name__ == "__main__":
-    for name, page in PAGES.items():
-        Path(__file__).with_name(name).write_text(page(), encoding="utf-8")
+    for name, page in {"commands.md": commands, "config-keys.md": config_keys}.items():
+        Path(sys.argv[1], name).write_text(page(), encoding="utf-8")

@@ -42,7 +42,7 @@ def examples(command):
 
 def parse(example):
     """Runs nothing. Returns the path of the command that the example calls."""
-    words = shlex.split(re.split(r" [|>] ", example)[0], comments=True)[1:]
+    words = shlex.split(re.split(r" (?:\||>>?) ", example)[0], comments=True)[1:]
     path = "hames"
     if words[0].startswith("-") or " " in words[0]:
         words.insert(0, "chat")

@@ -1,9 +1,10 @@
 import re
-import runpy
-
-import pytest
+import subprocess
+import sys
 
 from tests.docs.pages import BLOCK, PAGES, TOP
+
+REFERENCES = ("commands.md", "config-keys.md")
 
 
 def prose(path):
@@ -34,8 +35,7 @@ def test_the_readme_leads_to_every_page():
     assert set(PAGES) - linked == {"README", "AGENTS"}
 
 
-@pytest.mark.parametrize("name", ["commands.md", "config-keys.md"])
-def test_a_reference_is_what_the_code_says(name):
-    made = runpy.run_path(TOP / "docs/references.py")["PAGES"][name]()
-    is_current = (TOP / "docs" / name).read_text() == made
+def test_the_references_are_what_the_code_says(tmp_path):
+    subprocess.run([sys.executable, TOP / "docs/references.py", tmp_path], check=True)
+    is_current = all((TOP / "docs" / name).read_text() == (tmp_path / name).read_text() for name in REFERENCES)
     assert is_current, "Run: make docs"

@@ -29,6 +29,16 @@ def test_the_worst_case_is_reserved_before_the_provider_is_asked(open_gateway, s
     assert seen[0]["reserved_usd"] >= spent(pit) > 0.002
 
 
+def test_a_count_from_one_wire_is_no_bound_for_another(open_gateway, server, pit):
+    server.script(dearest, dearest)
+    gate = open_gateway(max_usd=1)
+
+    for wire in ("messages", "responses"):
+        gate.ask(wire)
+
+    assert [row["reserved_usd"] >= row["cost_usd"] for row in pit.ledger()] == [True, True]
+
+
 @pytest.mark.parametrize("at_once", [1, 16])
 @pytest.mark.parametrize("limit", ["--max-usd", "day_usd", "month_usd"])
 def test_a_budget_is_used_up_and_never_passed(open_gateway, server, pit, limit, at_once):

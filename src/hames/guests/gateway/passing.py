@@ -147,7 +147,7 @@ class Passing(Struct, frozen=True, dict=True):
             texts += map(bytes, msgspec.json.decode(text, type=list[Raw])) if is_history else [text]
         pieces = Pieces()
         for text, times in Counter(texts).items():
-            pieces[hash((text, times))] = (len(text) + TOKENS_AROUND_MESSAGE) * times
+            pieces[hash((self.wire, text, times))] = (len(text) + TOKENS_AROUND_MESSAGE) * times
         return pieces
 
 
