@@ -22,7 +22,7 @@ MAX_STORED_BYTES = 10 * 2**20  # a larger file is hashed, so that its changes co
 MAX_FILES_IN_PATCH = 200
 MOST_LOOSE_FILES = 1000
 FILES_A_PACK = 10_000  # git's time for one grows with the square of its files
-INTO_A_PACK = ("-c", "core.bigFileThreshold=1")  # a file for each object takes several times the time and room
+INTO_A_PACK = ("-c", "core.bigFileThreshold=1")  # a file for each object takes many times the room
 
 # Store bytes as they are, whatever the project's .gitattributes say.
 ATTRIBUTES = "* -text -filter -ident -working-tree-encoding !diff\n"
