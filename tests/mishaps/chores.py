@@ -52,7 +52,8 @@ def assert_sound_records(pit, torn_lines):
     with closing(sqlite3.connect(pit.home / "ledger.sqlite")) as ledger:
         assert ledger.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
     assert len(pit.ledger()) >= len(pit.server.requests), "a call was made that the ledger doesn't know of"
-    assert pit.server.refusals == []
+    cut_short = [one for one in pit.server.refusals if one.startswith("the body is not valid UTF-8 JSON")]
+    assert pit.server.refusals == cut_short[:torn_lines], pit.server.refusals  # a kill can tear a request too
     for store in pit.home.glob("snapshots/*/HEAD"):
         checked = subprocess.run(["git", "--git-dir", store.parent, "fsck"], capture_output=True, text=True)
         assert checked.returncode == 0, checked.stdout + checked.stderr
