@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from hames.core.errors import UsageError
+from hames.core.events import UserMessage
 from hames.core.outcome import Ending
 from hames.models.errors import ProviderError
 from tests.models.support import listening
@@ -130,6 +131,69 @@ def test_a_connection_that_llama_cpp_is_about_to_drop_is_not_used_again(talk):
         assert [conversation.ask().text, conversation.ask().text] == ["Hi.", "Hi."]
 
 
+def answering(answer, heads, reads_the_body=True):
+    """Hangs up after each answer, without saying that it will."""
+
+    class Answers(socketserver.StreamRequestHandler):
+        def handle(self):
+            heads.append(self.rfile.readline())
+            self.rfile.read(int(http.client.parse_headers(self.rfile)["content-length"]) if reads_the_body else 0)
+            self.wfile.write(answer)
+            if reads_the_body:
+                self.connection.shutdown(socket.SHUT_RDWR)
+                heads.append("closed")
+
+    return listening(Answers)
+
+
+def sized(body, head=b"200 OK", length=None):
+    return b"HTTP/1.1 %b\r\ncontent-length: %d\r\n\r\n%b" % (head, length or len(body), body)
+
+
+def test_a_connection_that_the_server_dropped_while_idle_is_replaced(talk):
+    with answering(sized(WHOLE_REPLY), heads := []) as address:
+        conversation = talk(f"http://{address}")
+        conversation.ask()
+        while "closed" not in heads:
+            time.sleep(0.01)
+
+        assert conversation.ask().text == "Hi."
+
+
+def test_an_address_is_escaped_once(talk):
+    with answering(sized(WHOLE_REPLY), heads := []) as address:
+        talk(f"http://{address}/é/a%20b?k=ü").ask()
+
+    assert heads[0] == b"POST /%C3%A9/a%20b/chat/completions?k=%C3%BC HTTP/1.1\r\n"
+
+
+@pytest.mark.parametrize(
+    ("answer", "problem"),
+    [
+        (sized(b"data: {", length=20), "the connection broke: 13 bytes of the answer did not come"),
+        (sized(b"\x1f\x8b", b"200 OK\r\nContent-Encoding: gzip"), "compressed with gzip"),
+        (b"SSH-2.0\r\n", "the connection broke: SSH-2.0"),
+        (b"", "the connection broke: Remote end closed connection"),
+    ],
+    ids=["cut", "compressed", "not HTTP", "nothing"],
+)
+def test_an_answer_that_cannot_be_read_is_named(talk, answer, problem):
+    with answering(answer, []) as address, pytest.raises(ProviderError) as raised:
+        talk(f"http://{address}").ask()
+
+    assert problem in raised.value.message
+
+
+def test_a_refusal_is_heard_though_the_server_did_not_read_the_whole_request(talk):
+    with answering(sized(b"Wrong key", b"401 Unauthorized"), [], reads_the_body=False) as address:
+        conversation = talk(f"http://{address}")
+        conversation.messages = [UserMessage("x" * 32 * 2**20, "user")]
+        with pytest.raises(ProviderError) as raised:
+            conversation.ask()
+
+    assert raised.value.message == "HTTP 401: Wrong key"
+
+
 def test_a_redirect_is_reported_and_not_followed(talk, server):
     with ScriptedServer() as elsewhere:
         server.script(Fail(307, "", {"Location": f"{elsewhere.url}/chat/completions"}))
@@ -218,9 +282,9 @@ def test_no_proxy_and_loopback_go_direct(talk, server, monkeypatch, lookups):
     assert (heads, lookups) == ([], [HOST])
 
 
-@pytest.mark.parametrize("proxy", ["socks5://proxy.test:1080", "http://proxy.test:port"])
+@pytest.mark.parametrize("proxy", ["socks5://proxy.test:1080", "https://proxy.test", "http://proxy.test:port"])
 def test_a_proxy_that_cannot_be_used_is_bad_usage(talk, monkeypatch, proxy):
     monkeypatch.setenv("ALL_PROXY", proxy)
 
-    with pytest.raises(UsageError, match="must be an http:// or https:// address"):
+    with pytest.raises(UsageError, match="must be an http:// address"):
         talk(f"https://{HOST}/v1")

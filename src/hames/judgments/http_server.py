@@ -17,10 +17,10 @@ MAX_REPLY_BYTES = 8 * 2**20
 
 
 class HttpServer:
-    def __init__(self, seat: Seat, path: str, connections: int, start: Callable[[], Seat]) -> None:
+    def __init__(self, seat: Seat, path: str, start: Callable[[], Seat]) -> None:
         """`start` gives the seat as it can be reached. It waits for the first call, since none may be needed."""
         self.identity = f"{seat.base_url}{path}"
-        self._path, self._connections, self._start = path, connections, start
+        self._path, self._start = path, start
         self._transport: Transport | None = None
         self._starting = threading.Lock()
 
@@ -29,7 +29,7 @@ class HttpServer:
             if not self._transport:
                 seat = self._start()
                 self._headers = request_headers(seat) | {"accept": "application/json"}
-                self._transport = Transport(seat.base_url, seat.idle_timeout, self._connections)
+                self._transport = Transport(seat.base_url, seat.idle_timeout)
 
     def answer(self, call: Call) -> Json:
         """It has no deadline: a call that is cut off has been paid for, and would be again."""

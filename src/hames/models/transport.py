@@ -1,24 +1,20 @@
-"""One streamed POST over a kept-alive connection, with proxies, an idle timeout and the run's deadline."""
+"""One streamed POST, with an idle timeout and the run's deadline."""
 
 import contextlib
-import re
+import socket
+import ssl
 import threading
 from collections.abc import Iterator, Mapping
+from http.client import HTTPException, HTTPResponse
 from typing import NamedTuple
-from urllib.parse import unquote, urlsplit
-
-import urllib3
-from urllib3 import exceptions
+from urllib.parse import urlsplit
 
 from hames.core.deadline import Deadline
-from hames.core.errors import UsageError
 from hames.core.text import decode
-from hames.models import stoppable
-from hames.models.addresses import is_loopback, proxy_for
+from hames.models.connections import Connections, broken
 from hames.models.errors import ProviderError, http_error
 
-CONNECT_SECONDS = 10
-CONNECTIONS_KEPT = 8  # one for each child
+READ_BYTES = 65536
 DRAIN_SECONDS = 0.5
 DRAIN_READS = 4
 MAX_ERROR_BYTES = 64_000
@@ -26,7 +22,7 @@ MAX_ERROR_BYTES = 64_000
 
 class Answer(NamedTuple):
     status: int
-    headers: Mapping[str, str]
+    headers: Mapping[str, str]  # by names in lower case
     chunks: Iterator[bytes]
 
     def error_body(self) -> bytes:
@@ -37,92 +33,85 @@ class Answer(NamedTuple):
 
 
 class Transport:
-    def __init__(self, base_url: str, idle_timeout: float, connections: int = CONNECTIONS_KEPT) -> None:
+    def __init__(self, base_url: str, idle_timeout: float) -> None:
         self._base = urlsplit(base_url)
         self._idle_timeout = idle_timeout
-        self._pool = _pool_for(base_url, connections)
-        self._pool.pool_classes_by_scheme = stoppable.POOLS
+        self._connections = Connections(base_url)
 
     @contextlib.contextmanager
     def post(self, path: str, headers: dict[str, str], body: bytes, deadline: Deadline) -> Iterator[Iterator[bytes]]:
         with self.open(path, headers, body, deadline) as answer:
-            if answer.status != 200:
-                raise http_error(answer.status, decode(answer.error_body()), answer.headers)
-            yield answer.chunks
+            if answer.status == 200:
+                yield answer.chunks
+                return
+            body = answer.error_body()
+        raise http_error(answer.status, decode(body), answer.headers)
 
     @contextlib.contextmanager
     def open(self, path: str, headers: dict[str, str], body: bytes, deadline: Deadline) -> Iterator[Answer]:
         """Whatever its status."""
-        path, _, query = path.partition("?")
-        query = "&".join(filter(None, [self._base.query, query]))
-        url = self._base._replace(path=self._base.path.rstrip("/").removesuffix(path) + path, query=query).geturl()
-        timeout = urllib3.Timeout(connect=deadline.cap(CONNECT_SECONDS), read=deadline.cap(self._idle_timeout))
-        stoppable.DEADLINE.set(deadline)
-        with self._sorted_errors(deadline):
-            response = self._pool.urlopen(
-                "POST", url, False, body=body, headers=headers, timeout=timeout, retries=False, preload_content=False
-            )
+        target, headers = self._connections.addressed(self._target(path), headers)
+        connection = self._connections.take(deadline)
+        sock, can_be_kept = connection.sock, False
         try:
-            with _cut_off_at(deadline, response):
-                yield Answer(response.status, response.headers, self._chunks(response, deadline))
-            _drain(response)
+            with _cut_off_at(deadline, sock):
+                with self._sorted_errors(deadline):
+                    sock.settimeout(self._idle_timeout)
+                    # A server that refuses a request may hang up before its end, and still say why.
+                    with contextlib.suppress(ConnectionError, ssl.SSLEOFError):
+                        connection.request("POST", target, body, headers)
+                    response = connection.getresponse()
+                with response:
+                    named = {name.lower(): value for name, value in response.getheaders()}
+                    yield Answer(response.status, named, self._chunks(response, deadline))
+                    can_be_kept = _drain(response, sock)
         finally:
-            response.close()
-            response.release_conn()
+            if can_be_kept:
+                self._connections.give_back(connection)
+            else:
+                connection.close()
 
     def close(self) -> None:
-        self._pool.clear()
+        self._connections.close()
 
-    def _chunks(self, response: urllib3.BaseHTTPResponse, deadline: Deadline) -> Iterator[bytes]:
+    def _target(self, path: str) -> str:
+        path, _, query = path.partition("?")
+        query = "&".join(filter(None, [self._base.query, query]))
+        return self._base.path.rstrip("/").removesuffix(path) + (f"{path}?{query}" if query else path)
+
+    def _chunks(self, response: HTTPResponse, deadline: Deadline) -> Iterator[bytes]:
+        if (packing := response.getheader("content-encoding", "identity")) != "identity":
+            raise ProviderError("invalid", f"the answer is compressed with {packing}, which hames does not ask for")
         with self._sorted_errors(deadline):
-            while chunk := response.read1(65536, decode_content=True):
-                yield chunk
-                deadline.enforce()
+            try:
+                while chunk := response.read1(READ_BYTES):
+                    yield chunk
+                    deadline.enforce()
+            except HTTPException:
+                response.will_close = True  # what is left of it must not be taken for the next answer
+                raise
+            if response.length:
+                raise HTTPException(f"{response.length:,} bytes of the answer did not come")
         deadline.enforce()
 
     @contextlib.contextmanager
     def _sorted_errors(self, deadline: Deadline) -> Iterator[None]:
         try:
             yield
-        except (exceptions.HTTPError, OSError) as error:
+        except (HTTPException, OSError) as error:
             deadline.enforce()
-            raise self._sorted(error) from None
-
-    def _sorted(self, error: Exception) -> ProviderError:
-        if isinstance(error, exceptions.ProxyError):
-            return ProviderError("unreachable", f"the proxy failed: {_root_cause(error.original_error)}", billed=False)
-        # Refusals and unknown hosts are subclasses of the timeout.
-        if isinstance(error, exceptions.ConnectTimeoutError | exceptions.LocationValueError):
-            return ProviderError("unreachable", _root_cause(error), billed=False)
-        if isinstance(error, exceptions.ReadTimeoutError):
-            return ProviderError("transient", f"the server sent nothing for {self._idle_timeout:g} s")
-        if isinstance(error, exceptions.SSLError) and "CERTIFICATE_VERIFY_FAILED" in str(error):
-            return ProviderError("unreachable", "its certificate is not trusted; see SSL_CERT_FILE", billed=False)
-        if isinstance(error, exceptions.SSLError) and re.search("WRONG_VERSION_NUMBER|record layer", str(error)):
-            return ProviderError("unreachable", "it does not speak TLS; try http://", billed=False)
-        return ProviderError("transient", f"the connection broke: {_root_cause(error)}")
-
-
-def _pool_for(url: str, connections: int) -> urllib3.PoolManager:
-    proxy = None if is_loopback(url) else proxy_for(url)
-    if not proxy:
-        return urllib3.PoolManager(maxsize=connections)
-    try:
-        parts = urllib3.util.parse_url(proxy if "://" in proxy else f"http://{proxy}")
-        headers = urllib3.make_headers(proxy_basic_auth=unquote(parts.auth)) if parts.auth else None
-        return urllib3.ProxyManager(parts._replace(auth=None).url, proxy_headers=headers, maxsize=connections)
-    except ValueError:
-        message = "The proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY must be an http:// or https:// address."
-        raise UsageError("bad_proxy", message) from None
+            if isinstance(error, TimeoutError):
+                raise ProviderError("transient", f"the server sent nothing for {self._idle_timeout:g} s") from None
+            raise broken(error) from None
 
 
 @contextlib.contextmanager
-def _cut_off_at(deadline: Deadline, response: urllib3.BaseHTTPResponse) -> Iterator[None]:
+def _cut_off_at(deadline: Deadline, sock: socket.socket) -> Iterator[None]:
     """The socket's timeout restarts with every byte, so it can't hold a deadline by itself."""
 
     def cut_off() -> None:
-        with contextlib.suppress(OSError, ValueError, RuntimeError):  # the stream ended at the same moment
-            response.shutdown()
+        with contextlib.suppress(OSError):  # the stream ended at the same moment
+            socket.socket.shutdown(sock, socket.SHUT_RDWR)  # below TLS, which the waiting thread is using
 
     with contextlib.ExitStack() as stack:
         stack.enter_context(deadline.stop.calling(cut_off))
@@ -133,19 +122,12 @@ def _cut_off_at(deadline: Deadline, response: urllib3.BaseHTTPResponse) -> Itera
         yield
 
 
-def _drain(response: urllib3.BaseHTTPResponse) -> None:
-    """Read past the last event, so that the connection can be used again."""
-    if response.headers.get("server") == "llama.cpp":  # it offers keep-alive, and hangs up just after a stream
-        return
-    if sock := getattr(response.connection, "sock", None):
-        with contextlib.suppress(exceptions.HTTPError, OSError):
-            sock.settimeout(DRAIN_SECONDS)
-            for _ in range(DRAIN_READS):  # a server may never stop
-                if not response.read1(65536, decode_content=True):
-                    break
-
-
-def _root_cause(error: BaseException) -> str:
-    while error.__cause__:
-        error = error.__cause__
-    return getattr(error, "strerror", None) or str(error)
+def _drain(response: HTTPResponse, sock: socket.socket) -> bool:
+    """Reads past the last event, and tells whether the connection can be used again."""
+    # llama.cpp offers keep-alive, and hangs up just after a stream.
+    if response.will_close or response.getheader("server") == "llama.cpp":
+        return False
+    with contextlib.suppress(HTTPException, OSError):
+        sock.settimeout(DRAIN_SECONDS)
+        return any(not response.read1(READ_BYTES) for _ in range(DRAIN_READS))  # a server may never stop
+    return False

@@ -3,7 +3,6 @@
 import shlex
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from functools import cached_property
 from importlib import import_module
@@ -13,6 +12,7 @@ from msgspec.structs import replace
 
 from hames.config.standing import Standing
 from hames.core.asking import Approver
+from hames.core.background import Background
 from hames.core.deadline import Deadline
 from hames.core.errors import HamesError
 from hames.core.events import Listener, Notice
@@ -97,8 +97,7 @@ class Opening:
             if seat:
                 self.connect(seat)
             return shop
-        with ThreadPoolExecutor(1) as beside:  # the slowest import of all is made while the disk and the probes work
-            opening = beside.submit(lambda: self.ledger)
+        with Background(lambda: self.ledger) as opening:  # the slowest import is made while the disk and probes work
             sandbox = self.sandbox(read_only, meanwhile=lambda: import_module("hames.models.transport"))
         ledger = opening.result()
         sandbox.reach_programs(commands)

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
+from hames.core.background import WHILE_THE_MODEL_THINKS, Background
 from hames.core.events import Event, Notice, TreeSaved
 from hames.core.text import listed
-from hames.workspace.background import Background
 from hames.workspace.history import Journal
 from hames.workspace.manifest import State, changed_outside
 from hames.workspace.snapshots import Snapshots
@@ -39,8 +39,7 @@ class Changes:
         self._start = ""
         self._touched: set[str] = set()
         self._written: set[Path] = set()
-        self._first = ""
-        self._starting = Background(lambda: self._take_first(earlier_start))
+        self._starting = Background(lambda: self._take_first(earlier_start), WHILE_THE_MODEL_THINKS)
 
     def begin(self) -> None:
         self._starting.start()
@@ -50,8 +49,7 @@ class Changes:
         if not self._start:
             if not self._starting.wait(PATIENCE_SECONDS):
                 self._record(Notice("Taking a snapshot of the project. Only the first one is slow."))
-            self._starting.finish()
-            self._start = self.tree = self._first
+            self._start = self.tree = self._starting.result()
             self._record(TreeSaved("start", self._start))
             if unreadable := sorted(self.snapshots.unreadable):
                 self._record(Notice(f"Unreadable, so left out of the tree: {listed(unreadable)}"))
@@ -108,10 +106,10 @@ class Changes:
     def _between(self, before: str, after: str) -> list[str]:
         return list(filter(self._its_own, self.snapshots.changed(before, after)))
 
-    def _take_first(self, earlier_start: str | None) -> None:
+    def _take_first(self, earlier_start: str | None) -> str:
         continues = bool(earlier_start and self.snapshots.has(earlier_start))
         if earlier_start and continues:
             self.snapshots.follow(earlier_start)
         tree = self.snapshots.take()
         self.journal.open(self.snapshots.latest_state(), continues)
-        self._first = earlier_start if earlier_start and continues else tree
+        return earlier_start if earlier_start and continues else tree

@@ -4,7 +4,6 @@ import contextlib
 import os
 import shlex
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -13,6 +12,7 @@ from hames.config.paths import config_file
 from hames.config.policy_files import policy_paths, scripts_run_outside
 from hames.config.schema import Backend, Config, SandboxConfig
 from hames.config.seats import key_variables
+from hames.core.background import Background
 from hames.core.files import locked, private_folder, remove_folder, try_lock
 from hames.core.project import TASKS, Project
 from hames.core.secrets import Secrets
@@ -42,9 +42,9 @@ class Sandbox:
         self._config = config
         self.lent: list[Path] = []
         self.network = Network(project.root)
-        with ThreadPoolExecutor(2) as beside:  # the probe and git are both waits for a process
-            probe = beside.submit(choose_backend, config.sandbox.backend, project.root)
-            git = beside.submit(git_layout, project.root)
+        probe = Background(lambda: choose_backend(config.sandbox.backend, project.root))
+        git = Background(lambda: git_layout(project.root))
+        with probe, git:  # both are waits for a process
             secret_files = SecretFiles(project.root, config.sandbox.secrets)
             self.environment = environment.without_secrets(key_variables(config), config.sandbox.env, secrets)
             meanwhile()

@@ -10,13 +10,13 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
+from hames.core.background import WHILE_THE_MODEL_THINKS, Background
 from hames.core.files import private_folder
 from hames.core.outcome import Ending
 from hames.core.programs import bare_python, host_program
 from hames.core.text import decode, one_line
 from hames.guard.denials import listening_ports
 from hames.guard.environment import proxy_variables
-from hames.workspace.background import Background
 from hames.workspace.capture import Capture
 from hames.workspace.job import Job
 from hames.workspace.sandbox import SUPERVISOR, Sandbox
@@ -39,12 +39,12 @@ class Shell:
         self._on_channel = threading.Lock()
         self.published: set[int] = set()
         sandbox.boundary.add([private_folder(outputs)], "read")
-        self._launching = Background(self._first_launch)
+        self._launching = Background(self._first_launch, WHILE_THE_MODEL_THINKS)
         self._launching.start()
 
     def wait_until_ready(self) -> None:
         """By then the project's secrets are known, too."""
-        self._launching.finish()
+        self._launching.result()
 
     def start(self, command: str, folder: Path, output_limit: int, variables: dict[str, str] | None = None) -> Job:
         self.wait_until_ready()

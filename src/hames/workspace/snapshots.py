@@ -4,9 +4,9 @@ import io
 import os
 import stat
 from collections.abc import Collection, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from hames.core.background import Background
 from hames.core.errors import refuse_newer
 from hames.core.files import locked, private_folder
 from hames.core.outcome import Ending
@@ -44,9 +44,8 @@ class Snapshots:
 
     def take(self) -> str:
         """The hash of the tree as it is now."""
-        with locked(self.store / "lock") as lock, ThreadPoolExecutor(1) as beside:
+        with locked(self.store / "lock") as lock, Background(self._indexed_and_stale) as index:
             (self.store / "index.lock").unlink(missing_ok=True)  # left by a kill, since we hold the real lock
-            index = beside.submit(self._indexed_and_stale)
             self._follow_listed_files()
             modes, large, parents = self._survey(self._followed)
             indexed, stale = index.result()

@@ -83,9 +83,7 @@ class Relay:
             def send(request: Passing) -> Reply:
                 exchange.request, path = request, WIRES[wire].PATH + query
                 answer = stack.enter_context(self._transports[wire].open(path, sent, request.body, self._open))
-                returned = {
-                    name.lower(): text for name, text in answer.headers.items() if name.lower() not in NOT_RETURNED
-                }
+                returned = {name: text for name, text in answer.headers.items() if name not in NOT_RETURNED}
                 if answer.status != 200:
                     text = back.keep_error(answer.status, returned, answer.error_body())
                     raise http_error(answer.status, decode(text), answer.headers)

@@ -108,9 +108,7 @@ class Court:
             server = classifier = cast("Classifier", backend)
             self.classifiers.append(classifier)
         else:
-            server = self._stack.enter_context(
-                closing(HttpServer(seat, backend.path, concurrency, self._starter(seat)))
-            )
+            server = self._stack.enter_context(closing(HttpServer(seat, backend.path, self._starter(seat))))
         totals = Totals()
         meter = self._payer.meter(ledger, self.id, seat, totals)
         line = Line(self._job, seat, backend, server, meter, concurrency)
