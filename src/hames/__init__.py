@@ -3,11 +3,13 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from hames.core.errors import HamesError
-from hames.core.outcome import Outcome
 from hames.core.version import VERSION
+
+if TYPE_CHECKING:
+    from hames.core.outcome import Outcome
 
 __all__ = ["HamesError", "Outcome", "__version__", "judge", "run"]
 __version__ = VERSION
@@ -41,7 +43,7 @@ def run(
     allow_write: Sequence[str] = (),
     sandbox: Literal["auto", "bubblewrap", "landlock", "seatbelt", "none"] | None = None,
     cwd: str | os.PathLike[str] = ".",
-) -> Outcome:
+) -> "Outcome":
     """Work `task` in `cwd`, as `hames run` does, and print nothing. Nobody is asked: an ask is refused.
 
     Every state is returned. `HamesError` means that the run could not start.
@@ -108,6 +110,15 @@ def judge(
     terms = {"max_usd": max_usd, "concurrency": concurrency, "rotations": rotations, "fresh": fresh}
     columns = [column] if isinstance(column, str) else () if column is None else column
     return verdicts(questions, items, seat=seat, columns=columns, id=id, cascade=cascade, unsure=unsure, terms=terms)
+
+
+def __getattr__(name: str) -> "type[Outcome]":
+    """It brings in msgspec, which the command imports faster once it has started."""
+    if name != "Outcome":
+        raise AttributeError(f"module 'hames' has no attribute '{name}'")
+    from hames.core.outcome import Outcome
+
+    return Outcome
 
 
 def _several(texts: Sequence[str]) -> Sequence[str]:

@@ -86,7 +86,6 @@ def hames(context: click.Context) -> None:
 
 
 def main() -> NoReturn:
-    gc.set_threshold(100_000)  # start-up makes many objects and no garbage
     replace_closed_streams()
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:  # nohup's choice stands
