@@ -5,7 +5,6 @@ import os
 import pytest
 
 from hames.core.errors import HamesError
-from hames.guard import probe
 from tests.scripted import call
 from tests.support import DONE, bash, need_sandbox
 
@@ -32,7 +31,7 @@ def test_a_bubblewrap_that_cannot_run_gives_way_to_landlock_and_says_so(pit, stu
 @pytest.mark.parametrize("script", ["exit 1", "exit 0"])
 def test_with_no_sandbox_nothing_runs_and_nothing_is_spent(pit, server, stub_bwrap, monkeypatch, tmp_path, script):
     stub_bwrap(script)
-    monkeypatch.setattr(probe, "SCRIPT", tmp_path / "missing.py")
+    monkeypatch.setattr("hames.guard.landlock.SCRIPT", tmp_path / "missing.py")
     with pytest.raises(HamesError, match=r"no working sandbox .*bubblewrap.*landlock.*--sandbox none"):
         pit.work()
     assert server.requests == []

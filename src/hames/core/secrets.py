@@ -6,20 +6,26 @@ import threading
 
 MARKER = "[secret removed]"
 SHORTEST = 8
-_NAME = re.compile(
-    r"(^|_)(API_?KEY|KEY|PASSWD|PASSPHRASE|CREDENTIALS?|AUTH)(_|$)|(PASSWORD|SECRET|TOKEN)(_|$)"
-    r"|_(PWD|PASS|PAT|SK)$",
-    re.I,
-)
+_WORDS = {"APIKEY", "KEY", "PASSWD", "PASSPHRASE", "CREDENTIAL", "CREDENTIALS", "AUTH"}
+_WORD_ENDINGS = ("PASSWORD", "SECRET", "TOKEN")
+_NAME_ENDINGS = ("_PWD", "_PASS", "_PAT", "_SK")
 TOKEN = re.compile(r"([sr]k[-_]|gh[opsu]_|github_pat_|glpat-|xox[abp]-|hf_|npm_|pypi-|AKIA)[\w-]{16,}")
-_SWITCH = re.compile(r"true|false|yes|no|on|off|\d{0,3}", re.I)
+_SWITCH = r"(?i)true|false|yes|no|on|off|\d{0,3}"
 URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
-_ORDINARY = re.compile(r"[a-z]{1,15}|[\d.]+|[/~]\S*")  # removing "postgres" everywhere would garble the code
+_ORDINARY = r"[a-z]{1,15}|[\d.]+|[/~]\S*"  # removing "postgres" everywhere would garble the code
 
 
 def looks_secret(name: str, value: str) -> bool:
-    by_name = _NAME.search(name) and not _SWITCH.fullmatch(value) and not name.startswith("GIT_CONFIG_KEY_")
+    by_name = (
+        _names_a_secret(name.upper()) and not re.fullmatch(_SWITCH, value) and not name.startswith("GIT_CONFIG_KEY_")
+    )
     return bool(by_name or (TOKEN.fullmatch(value) and re.search(r"\d", value)))
+
+
+def _names_a_secret(name: str) -> bool:
+    return name.endswith(_NAME_ENDINGS) or any(
+        word in _WORDS or word.endswith(_WORD_ENDINGS) for word in name.split("_")
+    )
 
 
 def harmless_variables() -> dict[str, str]:
@@ -33,7 +39,7 @@ class Secrets:
 
     def add(self, value: str) -> None:
         value = value.strip()
-        if len(value) >= SHORTEST and not _ORDINARY.fullmatch(value):
+        if len(value) >= SHORTEST and not re.fullmatch(_ORDINARY, value):
             with self._adding:
                 self._values = sorted({*self._values, value}, key=len, reverse=True)
 

@@ -17,10 +17,10 @@ IN_HOME = (
     ".local/share/uv .local/share/pipx .local/share/mise .local/share/pnpm .local/share/fnm .local/share/virtualenvs "
     ".cache/pypoetry/virtualenvs .cache/ms-playwright .config/git .config/pip .pip .config/uv .config/go".split()
 )
-PATH_VARIABLE = re.compile(
-    r"(PYTHON|NODE_|GO|LD_LIBRARY_|LIBRARY_|C|CLASS|PKG_CONFIG_|GEM_)PATH|(JAVA|RUSTUP|CARGO|CUDA|GEM|ANDROID)_HOME"
-    r"|VIRTUAL_ENV|CONDA_PREFIX|(PYENV_|GO|DOTNET_)ROOT|NVM_DIR|SSL_CERT_(FILE|DIR)|\w+_CA_(BUNDLE|CERTS)"
-    r"|PIP_(CERT|FIND_LINKS|CONFIG_FILE|CONSTRAINT)|GIT_SSL_CAINFO"
+PATH_VARIABLES = (
+    "PYTHONPATH NODE_PATH GOPATH LD_LIBRARY_PATH LIBRARY_PATH CPATH CLASSPATH PKG_CONFIG_PATH GEM_PATH JAVA_HOME "  # noqa: SIM905
+    "RUSTUP_HOME CARGO_HOME CUDA_HOME GEM_HOME ANDROID_HOME VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT GOROOT DOTNET_ROOT "
+    "NVM_DIR SSL_CERT_FILE SSL_CERT_DIR PIP_CERT PIP_FIND_LINKS PIP_CONFIG_FILE PIP_CONSTRAINT GIT_SSL_CAINFO".split()
 )
 
 
@@ -29,10 +29,11 @@ def toolchains(root: Path) -> Iterator[str]:
     yield from SYSTEM
     candidates = [sys.prefix, sys.base_prefix, os.path.realpath(sys.executable)]
     candidates.append(str(Path(__file__).parents[2]))  # or an editable install's `hames` can't start in there
-    candidates += [f"{Path.home()}/{name}" for name in IN_HOME]
+    home = Path.home()
+    candidates += [f"{home}/{name}" for name in IN_HOME]
     candidates += [path for folder in os.get_exec_path() for path in (folder, install_of(folder))]
     for name, value in os.environ.items():
-        if PATH_VARIABLE.fullmatch(name):
+        if name in PATH_VARIABLES or name.endswith(("_CA_BUNDLE", "_CA_CERTS")):
             candidates += value.split(os.pathsep)
     yield from modest(candidates, root)
 

@@ -9,8 +9,6 @@ from hames.core.programs import bare_python, host_program
 from hames.core.text import decode, one_line
 from hames.guard.backend import Backend
 from hames.guard.bubblewrap import NAMESPACES, PROC_AND_DEV, Bubblewrap
-from hames.guard.landlock import SCRIPT, Landlock
-from hames.guard.seatbelt import Seatbelt
 
 PROBE_SECONDS = 10
 TRUE = ["/bin/sh", "-c", "echo confined"]
@@ -36,7 +34,11 @@ def _trial(name: str, root: Path) -> tuple[type[Backend], list[str]]:
         program = host_program("bwrap", root) or ""
         return Bubblewrap, [program, *NAMESPACES, "--ro-bind", "/", "/", *PROC_AND_DEV, *TRUE]
     if name == "landlock":
+        from hames.guard.landlock import SCRIPT, Landlock
+
         return Landlock, [*bare_python(SCRIPT), '[[["/", "read"]], []]', *TRUE]
+    from hames.guard.seatbelt import Seatbelt
+
     return Seatbelt, ["/usr/bin/sandbox-exec", "-p", "(version 1)(allow default)", *TRUE]
 
 

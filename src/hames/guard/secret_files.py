@@ -10,8 +10,11 @@ from hames.core.files import real_opener
 from hames.core.secrets import Secrets
 from hames.core.text import decode
 
-NAMES = ".env .env.* .envrc .ssh .aws .azure .gnupg .kube .netrc .pgpass .pypirc .git-credentials".split()  # noqa: SIM905
-KEY_FILES = ("id_rsa", "id_dsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk")
+NAMES = frozenset(
+    ".env .envrc .ssh .aws .azure .gnupg .kube .netrc .pgpass .pypirc .git-credentials "  # noqa: SIM905
+    "id_rsa id_dsa id_ecdsa id_ecdsa_sk id_ed25519 id_ed25519_sk".split()
+)
+NAME_PATTERNS = (".env.*",)
 IN_HOME = (
     ".config/gcloud .config/gh .config/git/credentials .docker/config.json .npmrc .cargo/credentials "  # noqa: SIM905
     ".cargo/credentials.toml .cache/huggingface/token .local/share/keyrings .local/share/uv/credentials "
@@ -29,17 +32,16 @@ class SecretFiles:
         patterns = [
             os.path.expanduser(pattern).removeprefix("**/").removesuffix("/**").rstrip("/") for pattern in added
         ]
-        self.places = [Path.home() / name for name in IN_HOME]
+        self.places = list(map(Path.home().joinpath, IN_HOME))
         paths = [os.path.realpath(root / pattern) for pattern in patterns if "/" in pattern]
         self.places += [Path(path) for path in paths if os.path.lexists(path)]
-        added_names = [pattern for pattern in patterns if "/" not in pattern]
-        self._name = _either([*NAMES, *KEY_FILES, *added_names])
+        self._name = _either([*NAME_PATTERNS, *(pattern for pattern in patterns if "/" not in pattern)])
         self._path = _either([*paths, *(path.replace("/**/", "/") for path in paths)]) if paths else None
         self._places = {os.path.realpath(place) for place in self.places if os.path.lexists(place)}
 
     def names(self, path: str, name: str) -> bool:
         """Whether this very entry is on the list."""
-        if self._name.match(name):
+        if name.casefold() in NAMES or self._name.match(name):
             return not re.match(TEMPLATE, name) and not os.path.exists(f"{path}/pyvenv.cfg")
         return path in self._places or bool(self._path and self._path.match(path))
 
