@@ -157,7 +157,7 @@ def test_a_check_on_the_starting_tree_has_git_but_not_the_users_index(pit):
 
 
 def test_a_change_to_a_file_too_large_to_store_does_not_stop_the_comparison(pit, monkeypatch):
-    monkeypatch.setattr("hames.workspace.snapshots.MAX_STORED_BYTES", 100)
+    monkeypatch.setattr("hames.workspace.survey.MAX_STORED_BYTES", 100)
     pit.write("data.bin", "x" * 200)
     guard(pit, "grep -q def calc.py")
     outcome = pit.work(bash("echo y >> data.bin"), BREAK, DONE, FIX, DONE)

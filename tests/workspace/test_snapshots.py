@@ -11,6 +11,7 @@ from hames.core.project import Project
 from hames.workspace import changes, snapshots
 from hames.workspace.history import History, Journal
 from hames.workspace.snapshots import Snapshots
+from hames.workspace.survey import MAX_STORED_BYTES
 from tests.support import CHECK, DONE, FIX, bash, contents
 
 COMMIT = "git add -A && git -c user.name=t -c user.email=t@example.invalid commit -qm m"
@@ -92,7 +93,7 @@ def test_a_stray_empty_git_folder_above_does_not_widen_the_project(tmp_path):
 
 
 def test_a_large_file_counts_but_is_not_stored(pit):
-    pit.write("big.bin", os.urandom(snapshots.MAX_STORED_BYTES + 1))
+    pit.write("big.bin", os.urandom(MAX_STORED_BYTES + 1))
     changed, patch = watch(pit, "echo x >> big.bin; echo '# note' >> calc.py")
     assert changed == ["big.bin", "calc.py"]
     assert patch.endswith("+# note\nbig.bin changed, and is too large to show\n")

@@ -13,7 +13,8 @@ import pytest
 
 from hames.core.project import Project
 from hames.workspace.history import History
-from hames.workspace.snapshots import MAX_STORED_BYTES, MOST_LOOSE_FILES
+from hames.workspace.snapshots import MOST_LOOSE_FILES
+from hames.workspace.survey import MAX_STORED_BYTES
 from tests.scripted import call, say
 from tests.support import BUGGY, CHECK, DONE, FIX, FIXED, bash, contents, wait_until
 

@@ -15,7 +15,7 @@ from hames.guard.destructive import Loss
 from hames.workspace.changes import Changes
 from hames.workspace.git import Git, GitError, tree_entries
 from hames.workspace.sandbox import Sandbox
-from hames.workspace.snapshots import MAX_STORED_BYTES
+from hames.workspace.survey import MAX_STORED_BYTES
 from hames.workspace.tree import REBUILT_FOLDERS, is_rebuilt
 
 ENOUGH = 5

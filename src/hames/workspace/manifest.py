@@ -3,17 +3,16 @@
 import os
 import stat
 from collections import deque
-from collections.abc import Collection, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from msgspec import Struct, field
 
 from hames.core.walk import NOT_ENTERED
+from hames.workspace.survey import Survey
 from hames.workspace.tree import CACHE_FILES, NOTEBOOK
 
 MAX_OUTSIDE_ENTRIES = 5000
-USUAL_MODES = (stat.S_IFREG | 0o644, stat.S_IFREG | 0o755)
 
 Stamp = tuple[int, int, int]  # inode, size and time, which a move keeps
 
@@ -43,18 +42,18 @@ def changed_outside(before: State, after: State) -> list[str]:
     return sorted(path for path in paths if not is_under(path, unseen))
 
 
-def describe(root: Path, tree: str, modes: Mapping[str, int], parents: Collection[str], skip: Path) -> State:
-    """`modes` has every file of the tree, and `parents` the folders that hold them, which are always looked into."""
-    unusual = sorted((path, mode) for path, mode in modes.items() if mode not in USUAL_MODES)
-    state = State(tree, {path: stat.S_IMODE(mode) for path, mode in unusual if stat.S_ISREG(mode)})
-    holders = {"/".join(parts[:end]) for parts in (p.split("/") for p in parents) for end in range(len(parts) + 1)}
+def describe(root: Path, tree: str, survey: Survey, skip: Path) -> State:
+    """The folders that hold the tree's files are always looked into."""
+    state, files = State(tree, survey.modes), survey.files
+    parents = (folder.split("/") for folder in survey.folders)
+    holders = {"/".join(parts[:end]) for parts in parents for end in range(len(parts) + 1)}
     skipped = {os.path.relpath(skip, root), *(folder.rstrip("/") for folder in NOTEBOOK)}
     waiting, room = deque([""]), MAX_OUTSIDE_ENTRIES
     while waiting:
         folder = waiting.popleft()
         names = _names(f"{root}/{folder}") if room > 0 or folder in holders or not folder else None
         above = f"{folder}/" if folder else ""
-        others = sorted(path for name in names or () if (path := above + name) not in modes)
+        others = sorted(path for name in names or () if (path := above + name) not in files)
         others = [path for path in others if not _is_litter(path)]
         if names is None or len(others) > MAX_OUTSIDE_ENTRIES:
             state.unseen.append(folder)

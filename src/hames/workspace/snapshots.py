@@ -2,7 +2,6 @@
 
 import io
 import os
-import stat
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
@@ -14,11 +13,11 @@ from hames.core.project import Project
 from hames.core.text import clean, decode
 from hames.workspace.git import Git, split_paths, tree_entries
 from hames.workspace.manifest import State, describe
+from hames.workspace.survey import Survey
 from hames.workspace.tree import list_tree
 
 STORE_VERSION = 1
 MAX_FILES = 500_000
-MAX_STORED_BYTES = 10 * 2**20  # a larger file is hashed, so that its changes count, but not stored
 MAX_FILES_IN_PATCH = 200
 MOST_LOOSE_FILES = 1000
 FILES_A_PACK = 10_000  # git's time for one grows with the square of its files
@@ -39,7 +38,7 @@ class Snapshots:
         self._state = state
         self._run_git = Git(project.root)
         self._followed: set[str] = set()
-        self._latest: tuple[str, dict[str, int], list[str]] = ("", {}, [])
+        self._latest: tuple[str, Survey] | None = None
         self._open_store()
 
     def take(self) -> str:
@@ -47,19 +46,20 @@ class Snapshots:
         with locked(self.store / "lock") as lock, Background(self._indexed_and_stale) as index:
             (self.store / "index.lock").unlink(missing_ok=True)  # left by a kill, since we hold the real lock
             self._follow_listed_files()
-            modes, large, parents = self._survey(self._followed)
-            indexed, stale = index.result()
-            if gone := indexed - modes.keys():
-                self._git("update-index", "--force-remove", "-z", "--stdin", paths=gone, lock=lock)
-            fresh = (modes.keys() - indexed) | (stale - gone)
-            self._add(sorted(fresh - large), lock)
-            self._add(sorted(fresh & large), lock, "--info-only")
+            survey = Survey(self.root, self._followed, *index.result(), self.store.resolve() / "survey.json")
+            survey.keep()
+            self.unreadable |= survey.unreadable
+            if survey.gone:
+                self._git("update-index", "--force-remove", "-z", "--stdin", paths=survey.gone, lock=lock)
+            self._add(sorted(survey.fresh - survey.large), lock)
+            self._add(sorted(survey.fresh & survey.large), lock, "--info-only")
             tree = decode(self._git("write-tree", "--missing-ok", lock=lock)).strip()
-        self._latest = tree, modes, parents
+        self._latest = tree, survey
         return tree
 
     def latest_state(self) -> State:
         """The last tree taken, with what git leaves out of it."""
+        assert self._latest
         return describe(self.root, *self._latest, skip=self._state)
 
     def holds(self, path: str) -> bool:
@@ -152,7 +152,7 @@ class Snapshots:
 
     def _follow_listed_files(self) -> None:
         """A file stays in the tree for the whole run, so that ignoring it can't hide a change to it."""
-        self._followed |= list_tree(self._run_git, self.root, self.store, self._state)
+        self._followed.update(list_tree(self._run_git, self.root, self.store, self._state))
         if len(self._followed) > MAX_FILES:
             fix = "Ignore some in .gitignore, or run in a smaller folder."
             raise Ending("snapshot_failed", f"The project has over {MAX_FILES:,} files. {fix}")
@@ -160,32 +160,6 @@ class Snapshots:
     def _indexed_and_stale(self) -> tuple[set[str], set[str]]:
         indexed = set(split_paths(self._git("ls-files", "-z")))
         return indexed, set(split_paths(self._git("diff-files", "--name-only", "-z")) if indexed else ())
-
-    def _survey(self, paths: Iterable[str]) -> tuple[dict[str, int], set[str], list[str]]:
-        """The mode of each file that can be in the tree, which of them are large, and their folders."""
-        modes: dict[str, int] = {}
-        large: set[str] = set()
-        root, user = f"{self.root}/", os.geteuid()
-        real_folders = {"": True}
-        for path in paths:
-            folder = path.rpartition("/")[0]
-            if folder not in real_folders:  # git refuses a path that now leads through a link
-                real_folders[folder] = os.path.realpath(root + folder) == root + folder
-            try:
-                info = os.lstat(root + path)
-            except OSError:
-                continue
-            mode = info.st_mode
-            if not real_folders[folder] or not (stat.S_ISREG(mode) or stat.S_ISLNK(mode)):
-                continue
-            is_ours_to_read = info.st_uid == user and mode & stat.S_IRUSR  # spares a second call for each file
-            if not is_ours_to_read and stat.S_ISREG(mode) and not os.access(root + path, os.R_OK):
-                self.unreadable.add(path)
-                continue
-            modes[path] = mode
-            if info.st_size > MAX_STORED_BYTES:
-                large.add(path)
-        return modes, large, [folder for folder, is_real in real_folders.items() if is_real]
 
     def _open_store(self) -> None:
         """Lays out a bare repository by hand, which spares the first request a `git init`."""

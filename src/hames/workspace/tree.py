@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hames.core.project import MEMORY, TASKS, is_repository
 from hames.core.walk import CACHE_FOLDERS, DEPENDENCY_FOLDERS
-from hames.workspace.git import Git, split_paths
+from hames.workspace.git import Git
 
 CACHE_FILES = ("*.pyc", ".coverage", ".coverage.*", ".eslintcache", ".DS_Store")
 NOTEBOOK = (f"{TASKS}/", f"{MEMORY}/")
@@ -15,6 +15,7 @@ BUILD_FOLDERS = ("build", "dist", "target", ".next", ".cache", ".turbo", ".gradl
 REBUILT_FOLDERS = {*DEPENDENCY_FOLDERS, *CACHE_FOLDERS, *BUILD_FOLDERS}
 REBUILT_FILE = r"\.(py[co]|o|a|so|class|log|lock|tmp|tsbuildinfo|coverage|DS_Store)$|\.egg-info(/|$)"
 
+LISTED = r"(?:\? |. (\d+) [^\t]*\t)([^\0]*)\0"  # untracked, or with its mode and hash
 EXCLUDES = [f"--exclude={pattern}" for pattern in (*DEPENDENCY_FOLDERS, *CACHE_FOLDERS, *CACHE_FILES)]
 
 
@@ -23,11 +24,12 @@ def is_rebuilt(path: str) -> bool:
     return bool(re.search(REBUILT_FILE, path) or REBUILT_FOLDERS.intersection(path.split("/")))
 
 
-def list_tree(git: Git, root: Path, store: Path, state: Path) -> set[str]:
+def list_tree(git: Git, root: Path, store: Path, state: Path) -> Iterator[str]:
     """Paths that may be in the tree. Some are tracked by git and have since been deleted."""
     ours = (f"{state.relative_to(root)}/",) if state.is_relative_to(root) else ()
     unwalked = [f"--exclude=/{folder}" for folder in NOTEBOOK]
-    return {path for path in _list(git, root, store, *unwalked) if not path.startswith(NOTEBOOK + ours)}
+    left_out = NOTEBOOK + ours
+    return (path for path in _list(git, root, store, *unwalked) if not path.startswith(left_out))
 
 
 def _list(git: Git, folder: Path, store: Path, *options: str) -> Iterator[str]:
@@ -36,10 +38,9 @@ def _list(git: Git, folder: Path, store: Path, *options: str) -> Iterator[str]:
     variables = {} if is_repository(folder) else borrowed
     kinds = ("--stage", "-t", "--others", "--exclude-standard")
     listing = git(folder, "ls-files", "-z", *kinds, *EXCLUDES, *options, variables=variables)
-    for line in split_paths(listing):
-        untracked = line.startswith("? ")
-        path = line[2:] if untracked else line.partition("\t")[2]
-        if not (path.endswith("/") if untracked else line.startswith("160000", 2)):
+    for entry in re.finditer(LISTED, os.fsdecode(listing)):
+        mode, path = entry.groups()
+        if mode != "160000" and not path.endswith("/"):
             yield path
         elif is_repository(folder / path):  # nested, or a submodule that is checked out
             yield from (os.path.join(path, inner) for inner in _list(git, folder / path, store))
