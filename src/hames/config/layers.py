@@ -7,10 +7,10 @@ from typing import Any, get_args
 
 import msgspec
 
-from hames.config.load import Document, Table, bad_config, checked, parse_config, read_config, subtables
+from hames.config.load import Document, bad_config, checked, parse_config, read_config
 from hames.config.paths import config_file, tuned_file
 from hames.config.policy_files import PROJECT_CONFIG, SHARED_FILES, USER_SHARED_FILES
-from hames.config.schema import Config, Decision
+from hames.config.schema import Config, Decision, Table, subtables
 from hames.core.errors import UsageError
 from hames.core.project import Project
 from hames.core.seat import WIRES

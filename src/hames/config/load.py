@@ -5,7 +5,7 @@ import stat
 import tomllib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any
 
 import msgspec
 
@@ -21,6 +21,8 @@ from hames.config.schema import (
     RoleConfig,
     ScopedCheck,
     SeatConfig,
+    Table,
+    subtables,
 )
 from hames.core.errors import UsageError, refuse_newer
 from hames.core.seat import Price
@@ -29,7 +31,6 @@ from hames.core.text import suggestion
 MAX_CONFIG_BYTES = 1_000_000
 
 Document = dict[str, Any]
-Table = type[msgspec.Struct]
 NAMED_TABLES: dict[str, Table] = {
     "seats": SeatConfig,
     "prices": Price,
@@ -65,8 +66,10 @@ def parse_config(text: str, path: Path) -> Document:
 def parse_toml(text: str, path: Path) -> Document:
     try:
         return tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise bad_config(path, f'not valid TOML: {error}. Text goes in straight quotes: key = "value".') from None
+    except (ValueError, RecursionError) as error:
+        from hames.config.mistakes import syntax_problem
+
+        raise bad_config(path, f"not valid TOML: {syntax_problem(error, text)}") from None
 
 
 def checked(document: Document, path: Path) -> Document:
@@ -134,49 +137,23 @@ def bad_config(path: Path, problem: str) -> UsageError:
     return UsageError("bad_config", f"{path}: {problem}")
 
 
-def subtables(kind: Table) -> dict[str, Table]:
-    return {name: inner for name, inner in kind.__annotations__.items() if hasattr(inner, "__struct_fields__")}
-
-
 def check_table(table: object, kind: Table, where: str, path: Path, top: Table | None = None) -> None:
     """`top` is the kind of the whole file, where that is no config."""
     for key, value in table.items() if isinstance(table, dict) else ():
         if key not in kind.__struct_fields__:
-            raise bad_config(path, f"unknown key '{_join(where, key)}'.{_hint(key, value, kind, top)}")
+            from hames.config.mistakes import key_hint
+
+            raise bad_config(path, f"unknown key '{_join(where, key)}'.{key_hint(key, value, kind, top)}")
         if isinstance(value, dict) and key in subtables(kind):
             check_table(value, subtables(kind)[key], _join(where, key), path)
     try:
         msgspec.convert(table, kind)
     except msgspec.ValidationError as error:
-        problem, _, location = str(error).partition(" - at `$")
-        name = location.strip("`.")
-        annotation = kind.__annotations__.get(name)
-        if get_origin(annotation) is Literal:
-            problem = f"Expected one of {', '.join(get_args(annotation))}"
-        elif "matching regex" in problem:
-            problem = "It is empty"
-        problem = re.sub(r" \| null|^Object ", "", problem).replace("`object`", "a table").replace("`", "'")
+        from hames.config.mistakes import value_problem
+
+        name, problem = value_problem(error, kind)
         subject = f"bad value for '{_join(where, name)}': " if where or name else ""
-        raise bad_config(path, f"{subject}{problem[0].lower()}{problem[1:]}.") from None
-
-
-def _hint(key: str, value: object, kind: Table, top: Table | None) -> str:
-    """A real key in the wrong table is a commoner slip than its nearest spelling suggests."""
-    if top and key in top.__struct_fields__:
-        return f" Move '{key}' above the first [table] in the file."
-    is_ours = kind in (Config, SeatConfig, Price, RoleConfig, *subtables(Config).values())
-    if not is_ours:
-        return suggestion(key, list(kind.__struct_fields__))
-    if kind not in (Config, Price) and key in Config.__struct_fields__:
-        return f" Move '{key}' above the first [table] in the file."
-    if kind is SeatConfig and isinstance(value, dict) and "model" in value:
-        return ' A seat name with a dot goes in quotes: [seats."glm-5.3"].'
-    if kind is Price and isinstance(value, dict):
-        return ' A model name with a dot goes in quotes: [prices."gpt-5.4"].'
-    for name, table in (subtables(Config) | {"seats.NAME": SeatConfig}).items():
-        if key in table.__struct_fields__ and kind is not Price:
-            return f" Move '{key}' under a [{name}] table."
-    return suggestion(key, list(kind.__struct_fields__))
+        raise bad_config(path, f"{subject}{problem}.") from None
 
 
 def _join(where: str, key: str) -> str:

@@ -30,6 +30,7 @@ Port = Annotated[int, Meta(ge=1, le=65535)]
 Backend = Literal["auto", "bubblewrap", "landlock", "seatbelt", "none"]
 BuiltInWire = Literal["chat", "responses", "messages"]
 Decision = Literal["allow", "ask", "deny"]  # in rising strictness
+Table = type[Struct]
 
 
 class SeatConfig(Struct, frozen=True, omit_defaults=True):
@@ -333,3 +334,7 @@ class Config(Struct, frozen=True):
     @property
     def every_hook(self) -> list[Hook]:
         return [hook for groups in self.hooks.values() for group in groups for hook in group.hooks]
+
+
+def subtables(kind: Table) -> dict[str, Table]:
+    return {name: inner for name, inner in kind.__annotations__.items() if hasattr(inner, "__struct_fields__")}

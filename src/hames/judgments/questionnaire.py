@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
-from hames.config.load import Table, bad_config, check_table, parse_toml, read_config
-from hames.config.schema import Positive, Text
+from hames.config.load import bad_config, check_table, parse_toml, read_config
+from hames.config.schema import Positive, Table, Text
 from hames.core.errors import UsageError, refuse_newer
 from hames.core.text import one_line
 from hames.judgments.questions import Question
