@@ -23,6 +23,7 @@ def task(desk):
     "save",
     [
         lambda data: data.replace(b"\n", b"\r\n"),
+        lambda data: data.replace(b"\n", b"\r"),
         lambda data: b"\xef\xbb\xbf" + data,
         lambda data: b"\n\n" + data + b"\n\n",
         lambda data: data.replace(b"---\n", b"---  \n").rstrip(),

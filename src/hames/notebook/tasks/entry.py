@@ -1,6 +1,7 @@
 """One entry and its file: a JSON object between two lines of ---, then free text, which can hold anything."""
 
 import contextlib
+import re
 from datetime import datetime
 from typing import Annotated, Final, Literal
 
@@ -12,6 +13,7 @@ from hames.core.stored import Versioned
 
 ENTRY_VERSION: Final = 1
 MAX_ENTRY_BYTES = 2**20
+NOT_TEXT = "it is not UTF-8 text. Save it as UTF-8"
 HUMAN, REVIEWER = "human", "reviewer"
 
 Hash = Annotated[str, Meta(pattern=r"^[0-9a-f]{40,64}$")]
@@ -97,10 +99,10 @@ def text_of(data: bytes) -> str:
     try:
         text = data.decode()
     except UnicodeDecodeError:
-        text = "\0"
+        raise ValueError(NOT_TEXT) from None
     if "\0" in text:
-        raise ValueError("it is not UTF-8 text")
-    return (text.replace("\r\n", "\n") if "\r" in text else text).removeprefix("\ufeff").strip()
+        raise ValueError(NOT_TEXT)
+    return (re.sub(r"\r\n?", "\n", text) if "\r" in text else text).removeprefix("\ufeff").strip()
 
 
 def from_bytes(name: str, data: bytes) -> Entry:
