@@ -64,6 +64,7 @@ def search(words: tuple[str, ...], as_json: bool) -> int:
     \b
       hames memory search package manager
     """
+    from hames.notebook.memory.folder import misread
     from hames.notebook.memory.search import matching, own_lines
 
     if not (query := " ".join(words).strip()):
@@ -72,6 +73,7 @@ def search(words: tuple[str, ...], as_json: bool) -> int:
     contents, index = folder.contents(), own_lines(folder.index())
     found = matching([*contents.notes, index] if index.body else contents.notes, query)
     shown, warnings = found[:MOST_SHOWN], [f"{one.file}: {one.message}" for one in contents.unreadable]
+    warnings += [f"{one.file}:{one.line}: {one.message}" for one in misread(contents.notes)]
     Retrievals(folder, state_folder()).record(note.name for note in shown)
     rows = [{"name": clean(note.stem), "file": note.file, "summary": note.hook, "text": note.body} for note in shown]
     if as_json:

@@ -229,6 +229,26 @@ def test_a_line_in_another_encoding_is_named(notes):
     assert notes.problems_of("Fine.\nCafé".encode("latin-1")) == [(2, "unreadable")]
 
 
+@pytest.mark.parametrize(
+    ("text", "problems"),
+    [
+        ("\n---\ntype: fact\nThe cat is grey.", [(2, "unreadable")]),
+        ("\u2014\ntype: fact\n\u2014\nThe cat is grey.", [(1, "unreadable")]),
+        ("---\ntype: fact\n---\nThe cat is grey.", []),
+        ("---\nNote: the cat is grey.", []),
+    ],
+)
+def test_front_matter_that_would_pass_for_text_is_named(notes, text, problems):
+    assert notes.problems_of(text) == problems
+
+
+def test_a_search_names_a_note_that_it_may_have_missed(notes):
+    notes.write("place.md", "Fine.\nCafé".encode("latin-1"))
+
+    warning = ".agents/memory/place.md:2: This line is not UTF-8. Save the file as UTF-8."
+    assert notes.command("search", "café")["warnings"] == [warning]
+
+
 def test_never_retrieved_needs_both_time_and_chances(notes):
     for name in ("read", "unread"):
         notes.write(f"{name}.md", f"---\ndate: {notes.day(-90)}\ndescription: About it\n---\nThe {name} details.")

@@ -4,7 +4,7 @@ import contextlib
 import os
 import stat
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from msgspec import Struct
@@ -125,6 +125,10 @@ class Folder:
         if b"\0" in data:
             raise HamesError("bad_notebook", "It is not UTF-8 text. Save it as UTF-8.")
         return Note(name, data.decode("utf-8", "surrogateescape"))
+
+
+def misread(notes: Iterable[Note]) -> list[Finding]:
+    return [Finding(note.file, line, "unreadable", cause) for note in notes for line, cause in note.misreadings()]
 
 
 def is_note(name: str) -> bool:

@@ -1,13 +1,12 @@
 """What code can tell is wrong with memory."""
 
-import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from hames.core.text import clean, count, one_line
-from hames.notebook.memory.folder import Finding, Folder
+from hames.notebook.memory.folder import Finding, Folder, misread
 from hames.notebook.memory.index import LOADED_CHARACTERS, edited, loaded, our_lines
-from hames.notebook.memory.markdown import lines_of, without_links
+from hames.notebook.memory.markdown import without_links
 from hames.notebook.memory.note import Note
 from hames.notebook.memory.retrievals import Use
 from hames.notebook.memory.stale_dates import stale_dates
@@ -20,10 +19,7 @@ def lint(folder: Folder, uses: dict[str, Use]) -> tuple[int, list[Finding]]:
     structure = Structure(folder)
     index, notes = structure.index, structure.contents.notes
     found = [*structure.contents.unreadable, *structure.findings, *_facts(structure), *_near_duplicates(notes)]
-    for note in (index, *notes):
-        if damage := re.search("[\ud800-\udfff]", note.text):
-            line = len(lines_of(note.text[: damage.end()]))
-            found.append(Finding(note.file, line, "unreadable", "This line is not UTF-8. Save the file as UTF-8."))
+    found += misread([index, *notes])
     for note in notes:
         if note.is_rule and not note.has_why:
             found.append(

@@ -17,6 +17,7 @@ from hames.notebook.redaction import redacted
 NOTE_VERSION = 1
 HOOK_CHARACTERS = 200
 LABELLED = re.compile(r"[\s>*_+-]{0,20}(\w[\w -]{0,20}?)[*_]{0,2} ?[:\uff1a]:?[*_]{0,2}\s*(.*)")
+FRONT_LOOK_ALIKE = re.compile(r"\ufeff?[-\u2013\u2014]+\n[a-z_-]+:")  # editors turn --- into a dash
 WHY = ("why", "reason", "rationale", "because")
 WRITTEN = ("date", "created", "updated", "modified", "verified", "checked")
 REASONED = re.compile(r"\b(because|so that|otherwise|to (avoid|prevent)|due to)\b|, since\b", re.I)
@@ -39,11 +40,25 @@ class Note:
         if re.fullmatch(r"[0-9]{1,9}", version := self.fields.get("hames", "")):
             refuse_newer(self.file, int(version), NOTE_VERSION)
 
+    def misreadings(self) -> Iterator[tuple[int, str]]:
+        """The line and the cause, wherever it is not read as its author meant."""
+        if damage := re.search("[\ud800-\udfff]", self.text):
+            yield len(lines_of(self.text[: damage.end()])), "This line is not UTF-8. Save the file as UTF-8."
+        start, first, second = self._opening
+        if FRONT_LOOK_ALIKE.match(f"{first}\n{second}") and not self.front:
+            yield start + 1, "Its front matter is read as text. Put it between two lines of ---."
+
+    @property
+    def _opening(self) -> tuple[int, str, str]:
+        """How many blank lines come first, and the two lines after them."""
+        start = next((number for number, line in enumerate(self.lines) if line.strip()), 0)
+        first, second = (line.strip() for line in [*self.lines[start : start + 2], "", ""][:2])
+        return start, first, second
+
     @cached_property
     def front(self) -> list[str]:
         """Its front matter's lines. Prose between two rules is none."""
-        start = next((number for number, line in enumerate(self.lines) if line.strip()), 0)
-        first, second = (line.strip() for line in [*self.lines[start : start + 2], "", ""][:2])
+        start, first, second = self._opening
         if first != "---" or not re.match(r"[\w -]+:|#|---|$", second):
             return []
         rest = enumerate(self.lines[start + 1 :], start + 2)
