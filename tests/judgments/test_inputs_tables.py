@@ -198,3 +198,13 @@ def test_long_documents_fit_in_cells(read):
     document = "\n".join(["One, two; three | four"] * 10_000)
     rows = [["ref", "paper"], ["a", document], ["b", document]]
     assert states(read(saved(rows, ";"))) == [{"ref": ref, "paper": document} for ref in "ab"]
+
+
+@pytest.mark.parametrize("underline", ["|---|---|", "| :-- | --: |"])
+def test_the_underline_of_a_markdown_table_is_no_item(read, underline):
+    items = read(f"| ref | complaint |\n{underline}\n| 1 | Slow start |\n| - | - |\n", columns=("ref", "complaint"))
+    assert states(items) == [{"ref": "1", "complaint": "Slow start"}, {"ref": "-", "complaint": "-"}]
+
+
+def test_a_name_matches_whatever_is_invisible_in_it(read):
+    assert states(read("ref,com\xadplaint\u200b\n1,Slow start\n", columns=("complaint",))) == ["Slow start"]

@@ -10,9 +10,11 @@ from hames.core.text import folded, listed, one_line, suggestion
 from hames.judgments.inputs.source import BadRowError, Source
 from hames.judgments.items import BadItem, Item
 
+_INVISIBLE = str.maketrans("", "", "\xad\u200b\u200e\u200f\u2060\ufeff")  # they come with text from a web page
+
 
 def spelling(name: str) -> str:
-    return " ".join(folded(name).split())
+    return " ".join(folded(name).translate(_INVISIBLE).split())
 
 
 def matches(name: str, header: Sequence[str]) -> list[str]:

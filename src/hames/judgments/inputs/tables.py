@@ -13,6 +13,7 @@ from hames.judgments.inputs.source import MAX_ITEM_BYTES, BadRowError, Source
 from hames.judgments.items import BadItem, Item
 
 _EXCEL_HINT = re.compile(r'"?sep=([^\w"\n\x1f ])"?[,;\t ]*\n?', re.IGNORECASE)
+_UNDERLINE = re.compile(r"(:?-+:?)?")
 
 
 def table_items(lines: Iterator[Line], source: Source) -> Iterator[Item | BadItem]:
@@ -58,6 +59,8 @@ def _rows(lines: Iterator[Line], header: Header, source: Source) -> Iterator[Ite
                 cells.pop()
             if not cells or cells in repeats or (header.separator == NO_SEPARATOR and is_blank(cells[0])):
                 continue
+            if header.separator == "|" and first == header.row.line + 1 and all(map(_UNDERLINE.fullmatch, cells)):
+                continue  # as in Markdown
             if len(cells) <= width <= length:
                 cells += [""] * (width - len(cells))
                 yield columns.item(dict(zip(names, cells, strict=True)), where)
