@@ -1,4 +1,5 @@
 import json
+import os
 from datetime import UTC, datetime
 
 import pytest
@@ -256,3 +257,14 @@ def test_bad_counters_are_reported_and_grok_home_moves_the_logs(imports, monkeyp
 
     assert imports.tokens() == [100]
     assert "a record can't be read" in imports.warnings()[0]
+
+
+def test_a_summary_past_the_limit_is_reported_until_it_is_mended(imports):
+    updates = session(imports, MAIN, prompt(0), completed(2, 7))
+    os.truncate(updates.with_name("summary.json"), 64 * 2**20 + 1)
+
+    assert imports.tokens() == []
+    assert ["summary.json is over 64 MiB" in warning for warning in imports.warnings()] == [True]
+
+    updates.with_name("summary.json").write_text("{}")
+    assert (imports.tokens(), imports.warnings()) == ([7], [])

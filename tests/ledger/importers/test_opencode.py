@@ -1,4 +1,5 @@
 import json
+import os
 import sqlite3
 import time
 from contextlib import closing
@@ -189,3 +190,13 @@ def test_a_database_that_is_not_understood_is_reported(imports, database, change
     database.executescript(change)
 
     assert (imports.run(), len(imports.warnings())) == ([], 1)
+
+
+@pytest.mark.parametrize("name", ["message/s/b.json", "part/b/1.json", "session/project/s.json"])
+def test_a_file_past_the_limit_is_reported_and_costs_no_other_session(imports, name):
+    imports.write(f"{HOME}/storage/message/other/a.json", reply(tokens(1)))
+    imports.write(f"{HOME}/storage/message/s/b.json", reply(tokens(2), START_MS + 1))
+    os.truncate(imports.write(f"{HOME}/storage/{name}", {}), 64 * 2**20 + 1)
+
+    assert imports.tokens() == [1]
+    assert [".json is over 64 MiB" in warning for warning in imports.warnings()] == [True]

@@ -131,3 +131,15 @@ def test_settings_that_are_nested_too_deep_are_passed_over(imports):
     imports.write(LOG, header(), reply(1, 100))
 
     assert len(imports.run()) == 1
+
+
+def test_settings_past_the_limit_are_reported_until_they_are_mended(imports):
+    os.truncate(imports.write(".pi/agent/settings.json", {}), 64 * 2**20 + 1)
+    imports.write(LOG, header(), reply(1, 1))
+    imports.write("chosen/s.jsonl", header(), reply(2, 2))
+
+    assert imports.tokens() == [1]
+    assert ["settings.json is over 64 MiB" in warning for warning in imports.warnings()] == [True]
+
+    imports.write(".pi/agent/settings.json", {"sessionDir": "~/chosen"})
+    assert (imports.tokens(), imports.warnings()) == ([1, 2], [])

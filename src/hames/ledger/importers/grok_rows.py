@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from msgspec import Raw, Struct, field
 
 from hames.ledger.importers.entries import Moment
 from hames.ledger.importers.grok_totals import Total
+from hames.ledger.importers.log import side_file
 
 EVENT_ID = re.compile(r"([0-9a-f-]{36})-\d+")
 
@@ -38,10 +38,7 @@ class Summary(Struct):
 
 def summary_beside(updates: Path) -> Summary:
     """It holds no usage, so nothing is lost with it but names."""
-    try:
-        return msgspec.json.decode(updates.with_name("summary.json").read_bytes(), type=Summary)
-    except (OSError, ValueError, RecursionError):
-        return Summary()
+    return side_file(updates.with_name("summary.json"), Summary) or Summary()
 
 
 class Marks(Struct, rename="camel", gc=False):

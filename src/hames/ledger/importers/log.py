@@ -1,6 +1,7 @@
 """One of an agent's files, opened where the last import left off. It is only ever read."""
 
 import contextlib
+import errno
 import functools
 import io
 import json
@@ -175,6 +176,27 @@ class FrameByFrame(io.RawIOBase):
 
     def readable(self) -> bool:
         return True
+
+
+class TooLargeError(OSError):
+    """The log that needs this file is reported, and tried again at each import."""
+
+
+def read_whole(path: Path) -> bytes:
+    """A JSON file, which is held to the limit of a line. A pipe or a device reads as empty."""
+    if (size := path.stat().st_size) > MAX_LINE_BYTES:
+        raise TooLargeError(errno.EFBIG, f"{clean(path.name)} is over {MAX_LINE_BYTES >> 20} MiB")
+    return path.read_bytes() if size else b""
+
+
+def side_file(path: Path, kind: type[T]) -> T | None:
+    """A JSON file that holds no usage. None if it is missing or damaged."""
+    try:
+        return _parse(read_whole(path), kind)
+    except TooLargeError:
+        raise
+    except OSError:
+        return None
 
 
 def _parse(text: bytes | str | Raw, kind: type[T]) -> T | None:

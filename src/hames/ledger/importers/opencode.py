@@ -7,12 +7,11 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct, field
 
 from hames.core.text import clean
 from hames.ledger.importers.entries import Entry
-from hames.ledger.importers.log import Log
+from hames.ledger.importers.log import Log, read_whole, side_file
 from hames.ledger.importers.opencode_messages import Message, Part, Session, entries_of
 from hames.ledger.importers.places import files_under, folder
 from hames.ledger.importers.table_marks import Marks, tables_of
@@ -85,16 +84,15 @@ def _in_table(
 
 def _in_file(log: Log) -> Iterator[Entry]:
     """storage/message/SESSION/MESSAGE.json, whose parts are in storage/part/MESSAGE."""
-    if message := log.decode(log.path.read_bytes(), Message):
+    if message := log.decode(read_whole(log.path), Message):
         storage = log.path.parents[2]
         files = sorted(files_under(storage / "part" / log.path.stem, "*.json"))
-        message.content = [part for file in files if (part := log.decode(file.read_bytes(), Part))]
+        message.content = [part for file in files if (part := log.decode(read_whole(file), Part))]
         yield from entries_of(message, _stored_session(storage, log.path.parent.name), is_version_1=True)
 
 
 @functools.lru_cache(256)
 def _stored_session(storage: Path, name: str) -> Session:
-    try:
-        return msgspec.json.decode(next(storage.glob(f"session/*/{name}.json")).read_bytes(), type=Session)
-    except (StopIteration, OSError, ValueError, RecursionError):
-        return Session(clean(name))
+    path = next(storage.glob(f"session/*/{name}.json"), None)
+    session = side_file(path, Session) if path else None
+    return session or Session(clean(name))
