@@ -15,6 +15,7 @@ from hames.core.text import clean, one_line
 
 INBOX_VERSION = 1
 MAX_CHARACTERS = 16_000
+MAX_LETTER_BYTES = 100_000  # JSON takes up to six bytes for a character
 MAX_WAITING = 100
 
 
@@ -40,8 +41,11 @@ def waiting(log: Path) -> list[Path]:
 
 
 def collect(log: Path) -> Iterator[Letter | Path]:
-    """Each is removed only once the caller has dealt with it. A damaged one is set aside, and its path comes."""
+    """Each is removed only once the caller has dealt with it. A bad one is set aside, and its path comes."""
     for path in waiting(log):
+        if path.stat().st_size > MAX_LETTER_BYTES:
+            yield path.rename(path.with_suffix(".too-large"))
+            continue
         try:
             letter = decode_stored(path.read_bytes(), Letter, path, INBOX_VERSION)
         except (ValueError, UsageError):
