@@ -6,9 +6,13 @@ import shutil
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
+from hames.core.errors import HamesError
 from hames.core.files import real_opener, remove_folder
+from hames.core.text import clean
 from hames.core.walk import CACHE_FOLDERS, DEPENDENCY_FOLDERS
 from hames.workspace.sandbox import Sandbox
+
+MAX_DEPTH = 200  # copying recurses, and so does removing the copy
 
 
 @contextlib.contextmanager
@@ -35,11 +39,15 @@ def python_path(root: Path, copy: Path, inherited: str, has_src: bool) -> str:
     return os.pathsep.join([*moved, str(copy / "src" if has_src else copy)])
 
 
-def _copy(source: Path, target: Path, is_secret: Callable[[Path], bool], never_link: set[Path]) -> None:
+def _copy(source: Path, target: Path, is_secret: Callable[[Path], bool], never_link: set[Path], depth: int = 0) -> None:
     """Ignored files come too. Through a link the user's own would change, so only dependencies are linked, and
     secrets, which are then as hidden as they are in the project."""
+    if depth > MAX_DEPTH:
+        top = clean(source.parts[-depth])
+        problem = f"The project can't be copied for a check: folders in {top} are nested over {MAX_DEPTH} deep."
+        raise HamesError("too_large", f"{problem} Remove them, and use --continue.")
     target.mkdir()
-    for entry in os.scandir(source):
+    for entry in list(os.scandir(source)):  # so that no level holds a descriptor
         path, destination = Path(entry.path), target / entry.name
         with contextlib.suppress(PermissionError, FileNotFoundError):
             if entry.is_symlink():
@@ -49,7 +57,7 @@ def _copy(source: Path, target: Path, is_secret: Callable[[Path], bool], never_l
             elif is_secret(path) or (_is_dependency(path) and path not in never_link):
                 destination.symlink_to(path)
             elif entry.is_dir():
-                _copy(path, destination, is_secret, never_link)
+                _copy(path, destination, is_secret, never_link, depth + 1)
             elif entry.is_file():
                 with open(path, "rb", opener=real_opener) as original, destination.open("wb") as copy:
                     shutil.copyfileobj(original, copy)
