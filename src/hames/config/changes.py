@@ -65,7 +65,9 @@ def pin(typed_key: str, typed: str | None, project: Project) -> Change:
             for tuned in sorted(one for one in layers.tuned if one[: len(key)] == key):
                 _set(edit, tuned, value := value_at(layers.document, tuned))
                 was = layers.untuned.get(tuned)
-                own = str(was is None or was).lower() if isinstance(value, bool) else was
+                own = was
+                if isinstance(value, bool):  # a server is enabled unless it says otherwise
+                    own = "false" if was is False else "true"
                 back = f"To go back to your own: hames config pin {dotted(tuned)} {own}"
                 edit.warnings.append(f"The tuner's value of {dotted(tuned)} is now in your file. {back}")
         if dotted(key) not in (pins := _own_pins(edit)).values():
@@ -176,7 +178,7 @@ def _finish(edit: Edit, key: Key, project: Project) -> Change:
         value, pinned = value_at(layers.document, key), is_pinned(key, layers.config.pins)
         for layer, keys in edit.overridden(layers, () if key == ("profile",) else key).items():
             if key != ("profile",) or layer == layers.describe(layers.profile_file or edit.path):
-                edit.warnings.append(f"Your {listed(keys)} {'are' if keys[1:] else 'is'} overridden by {layer}.")
+                edit.warnings.append(f"Your {listed(keys)} {'are' if len(keys) > 1 else 'is'} overridden by {layer}.")
         edit.warnings += _surprises(layers.config, key)
     warnings = [clean(without_secrets(warning)) for warning in edit.warnings]
     return Change(clean(dotted(key)), masked(key, value), pinned, edit.changed, clean(str(edit.path)), warnings)

@@ -44,7 +44,7 @@ def parse_shared(text: str, path: Path) -> tuple[Document, Document, list[str]]:
 def _restrictions(permissions: object, left_out: list[str]) -> Document:
     """Claude Code's deny and ask rules. Its allow rules are not needed, since the sandbox asks for little."""
     rules: dict[str, list[str]] = {"deny": [], "ask": [], "secrets": []}
-    for kind in ("deny", "ask") if isinstance(permissions, dict) else ():
+    for kind in ("deny", "ask"):
         listed = permissions.get(kind) if isinstance(permissions, dict) else None
         for rule in map(str, listed if isinstance(listed, list) else ()):
             tool, _, inside = rule.strip().removesuffix(")").partition("(")

@@ -54,7 +54,7 @@ def write_starter(dry_run: bool) -> Starter:
     with editing(dry_run) as edit:
         layers = edit.sound()
         providers = _providers(layers)
-        seats = starter_seats(providers[0], providers[:2][-1])
+        seats = starter_seats(providers[0], providers[1] if len(providers) > 1 else providers[0])
         had = list(layers.config.seats)
         wanted: dict[Key, Any] = {("seat",): had[0] if len(had) == 1 and had[0] not in seats else DEFAULT_SEAT}
         wanted |= {("seats", name): seat for name, seat in seats.items()}

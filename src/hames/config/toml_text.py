@@ -35,18 +35,25 @@ def with_value(text: str, key: Key, value: Any, comment: str = "") -> str:
             text = with_value(text, (*key, name), value.get(name))
         return text
     wanted = _comparable(_changed(before, key, value))
+    bom = BOM if text.startswith(BOM) else ""
+    if plain and not plain.endswith("\n"):
+        plain += "\n"
     for headed in (2 if key[0] in (*NAMED_TABLES, "plugins") else 1, 0):  # below a dotted key, no header can stand
         with contextlib.suppress(TOMLKitError, ValueError, KeyError):
-            document = tomlkit.parse(plain + "\n" * (plain[-1:] not in "\n"))
-            _remove(document, key) if value is None else _put(document, key, value, headed, comment)
-            edited = BOM * text.startswith(BOM) + _merged(text.removeprefix(BOM), document.as_string())
+            document = tomlkit.parse(plain)
+            if value is None:
+                _remove(document, key)
+            else:
+                _put(document, key, value, headed, comment)
+            edited = bom + _merged(text.removeprefix(BOM), document.as_string())
             if _comparable(tomllib.loads(as_loaded(edited))) == wanted:
                 return edited
     raise HamesError("cannot_edit", f"'{dotted(key)}' can't be changed safely in this file's layout. Edit it by hand.")
 
 
 def _comparable(document: Document) -> dict[Key, Any]:
-    return {key: "nan" if value != value else value for key, value in leaves(document)}
+    """A nan would not equal itself."""
+    return {key: "nan" if repr(value) == "nan" else value for key, value in leaves(document)}
 
 
 def _changed(document: Document, key: Key, value: Any) -> Document:
@@ -95,7 +102,8 @@ def _item(value: Any, headed: int, comment: str = "") -> Any:
 def _merged(before: str, after: str) -> str:
     """tomlkit counts the comment above a [header] to the table before, so would delete it or write below it."""
     old = _LINE.findall(before)
-    newline = next((line[len(line.rstrip("\r\n")) :] for line in old), "") or "\n"
+    first_end = re.search(r"\r\n?|\n", before)
+    newline = first_end[0] if first_end else "\n"
     if old and not old[-1].endswith(("\n", "\r")):
         old[-1] += newline
     new = after.removesuffix("\n").split("\n") if after else []
@@ -124,8 +132,11 @@ def _insert(lines: list[str], at: int, added: list[str], newline: str) -> None:
     while at and not lines[at - 1].strip():
         at -= 1
     following = next((line for line in lines[at:] if not _is_comment(line)), "")
-    gap_above = at and (_is_header(added[0]) or _is_comment(lines[at - 1]))
-    lines[at:at] = [newline] * bool(gap_above) + added + [newline] * _is_header(following)
+    if at and (_is_header(added[0]) or _is_comment(lines[at - 1])):
+        added.insert(0, newline)
+    if _is_header(following):
+        added.append(newline)
+    lines[at:at] = added
 
 
 def _is_comment(line: str) -> bool:

@@ -71,7 +71,8 @@ class Baseline:
         paths: list[Path] = []
         if self._project:
             paths += policy_paths(self._project, added)
-            paths += map(Path, filter(is_policy_entry, walk(self._root, skip=self._state))) if everywhere else []
+            if everywhere:
+                paths += map(Path, filter(is_policy_entry, walk(self._root, skip=self._state)))
         else:
             paths += [self._root / name for name in (config_file().name, *USER_SHARED_FILES, *INSTRUCTION_FILES)]
             paths += profiles_folder().glob("[!.]*.[tT][oO][mM][lL]")

@@ -26,7 +26,7 @@ def read_value(typed: str, key: Key, kind: types.Type) -> Any:
         raise _expected(key, "UTF-8 text")
     text = typed.strip()
     if not text and key[-1] != "api_key_env":
-        raise _expected(key, f"a value. To remove it: hames config unset {dotted(key)}")
+        raise _expected(key, "a value", f"To remove it: hames config unset {dotted(key)}")
     return _read(text, key, kind)
 
 
@@ -96,5 +96,5 @@ def _number(text: str, key: Key) -> float:
     return int(digits) if digits.isdigit() else float(digits)
 
 
-def _expected(key: Key, what: str) -> UsageError:
-    return UsageError("bad_value", f"'{dotted(key)}' takes {what}{'' if ': hames' in what else '.'}")
+def _expected(key: Key, what: str, fix: str = "") -> UsageError:
+    return UsageError("bad_value", f"'{dotted(key)}' takes {what}. {fix}".rstrip())
