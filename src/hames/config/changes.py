@@ -7,9 +7,9 @@ from typing import Any
 from msgspec import Struct
 
 from hames.config.editing import Edit, editing
-from hames.config.keys import Key, dotted, find_key, find_written, leaves, parts_of, value_at
-from hames.config.layers import WHOLE_ENTRIES, Layers
-from hames.config.load import checked
+from hames.config.keys import dotted, find_key, find_written, leaves, parts_of, value_at
+from hames.config.layers import Layers
+from hames.config.load import WHOLE_ENTRIES, Key, checked
 from hames.config.masking import NAMING_KEYS, masked, without_secrets
 from hames.config.profiles import missing_seats, profile_file, profile_files
 from hames.config.schema import Config, RoleConfig, SeatConfig

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from hames.config.keys import Key, dotted, leaves, value_at
+from hames.config.keys import dotted, leaves, value_at
 from hames.config.layers import Layers
-from hames.config.load import MAX_CONFIG_BYTES, Document, bad_config, parse_toml, read_config
+from hames.config.load import MAX_CONFIG_BYTES, Document, Key, bad_config, parse_toml, read_config
 from hames.config.masking import without_secrets
 from hames.config.paths import config_file, state_folder, tuned_file
 from hames.config.seats import seat_problems

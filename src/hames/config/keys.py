@@ -7,12 +7,11 @@ from typing import Any
 
 from msgspec.inspect import AnyType, DictType, NoneType, StrType, StructType, Type, UnionType, type_info
 
-from hames.config.load import Document
+from hames.config.load import Document, Key
 from hames.config.schema import Config
 from hames.core.errors import UsageError
 from hames.core.text import one_line, suggestion
 
-Key = tuple[str, ...]
 MAX_KEY_CHARACTERS = 300
 _PART = re.compile(r"""\s*(?:"([^"]+)"\s*|'([^']+)'\s*|([^."'\s][^.]*))(?:\.(?=.)|$)""")
 

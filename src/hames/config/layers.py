@@ -1,16 +1,16 @@
 """Merges the config layers, and remembers which one set each value."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, get_args
 
 import msgspec
 
-from hames.config.load import Document, bad_config, checked, parse_config, read_config
+from hames.config.load import Document, Key, bad_config, checked, flatten, nest, parse_config, read_config
 from hames.config.paths import config_file, tuned_file
 from hames.config.policy_files import PROJECT_CONFIG, SHARED_FILES, USER_SHARED_FILES
-from hames.config.schema import Config, Decision, Table, subtables
+from hames.config.schema import Config, Decision
 from hames.core.errors import UsageError
 from hames.core.project import Project
 from hames.core.seat import WIRES
@@ -20,9 +20,6 @@ from hames.plugins.installed import Plugins
 DENY_LISTS = {("permissions", "deny"), ("sandbox", "secrets"), ("pins",)}
 # An untrusted file may add to these as well, since more of them is only stricter.
 GUARD_LISTS = {("permissions", "ask"), ("review", "critical")}
-WHOLE_ENTRIES = ("seats", "prices", "mcp")
-
-Key = tuple[str, ...]
 
 
 class Layers:
@@ -39,7 +36,7 @@ class Layers:
         texts: Mapping[Path, str] = {},
         profile: str | None = None,
     ) -> None:
-        self.values: dict[Key, Any] = dict(_flatten(msgspec.to_builtins(Config()), Config))
+        self.values: dict[Key, Any] = dict(flatten(msgspec.to_builtins(Config())))
         self.sources: dict[Key, list[Path]] = {}
         self.held: dict[Path, list[str]] = {}  # the keys of untrusted files that do nothing yet
         self.unreadable: list[Path] = []
@@ -73,14 +70,14 @@ class Layers:
                 raise bad_config(path, "only your own config can choose a profile. Remove 'profile'.")
             self._apply(document, trusted, path)
         for path, restrictions in self._restrictions.items():
-            for key, value in _flatten(restrictions, Config):
+            for key, value in flatten(restrictions):
                 if value:
                     self._tighten(key, value, path)
         if self.values["pins",]:
             self._check_pins()
         if text := self._text_of(tuned_file()):
             self._apply_tuned(text)
-        self.document = _nest(self.values)
+        self.document = nest(self.values)
         self.config = msgspec.convert(self.document, Config)
         self.plugins.settings = self.config.plugins
         self._check_wires()
@@ -122,7 +119,7 @@ class Layers:
         """A mistyped pin would hold nothing. Each is respelled as `is_pinned` compares it."""
         from hames.config.keys import dotted, find_key
 
-        known, pins = _nest({key: {} for key in self._held_keys} | self.values), []
+        known, pins = nest({key: {} for key in self._held_keys} | self.values), []
         for pin in self.values["pins",]:
             try:
                 pins.append(dotted(find_key(pin, known, must_exist=True)[0]))
@@ -150,27 +147,24 @@ class Layers:
         return parse_config(text, path), trusted
 
     def _read_shared(self, path: Path) -> tuple[Document, bool]:
-        """Trust is for what hames takes from it, since other agents keep rewriting the rest."""
         from hames.config.shared_files import parse_shared
 
         try:
-            document, restrictions, left_out = parse_shared(read_config(path), path)
+            shared = parse_shared(read_config(path), path)
         except UsageError as error:
             if path in self.user_files or path.parent.name == ".hames":
                 raise
             self.remarks.append(f"Passed over {error.message}")  # it must not stop a run that has never used it
             self.unreadable.append(path)
             return {}, True
-        self._restrictions[path] = restrictions
-        if left_out and (document or any(text.startswith(("deny ", "ask ")) for text in left_out)):
-            self.remarks.append(f"{path}: hames can't follow {listed(left_out)}")
-        parts = [(".".join(key), one) for key, value in _flatten(document, Config) for one in _several(value)]
-        taken = "".join(f"{name}: {msgspec.json.encode(one).decode()}\n" for name, one in parts)
-        return document, path in self.user_files or not document or self._is_trusted(path, taken)
+        self._restrictions[path] = shared.restrictions
+        if shared.loses_something:
+            self.remarks.append(f"{path}: hames can't follow {listed(shared.left_out)}")
+        return shared.document, path in self.user_files or not shared.document or self._is_trusted(path, shared.taken)
 
     def _apply(self, document: Document, trusted: bool, path: Path) -> None:
         self._pin_files = dict.fromkeys(document.get("pins", ()), path) | self._pin_files
-        for key, value in _flatten(document, Config):
+        for key, value in flatten(document):
             if not trusted:
                 self._tighten(key, value, path)
                 continue
@@ -202,38 +196,9 @@ class Layers:
             self._held_keys.append(key)
 
 
-def _several(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
-
-
 def _is_stricter(key: Key, value: Any, current: Any) -> bool:
     if key[0] == "budget":
         return current is None or value < current
     if key == ("permissions", "default"):
         return get_args(Decision).index(value) > get_args(Decision).index(current)
     return key == ("permissions", "read_only") and value
-
-
-def _flatten(document: Document, kind: Table, above: Key = ()) -> Iterator[tuple[Key, Any]]:
-    """A seat or a server is one value, so that a later layer can't point its headers at another address."""
-    for name, value in document.items():
-        if name in subtables(kind):
-            yield from _flatten(value, subtables(kind)[name], (*above, name))
-        elif kind is Config and name in (*WHOLE_ENTRIES, "hooks"):
-            yield from (((name, inner), settings) for inner, settings in value.items())
-        elif kind is Config and name in ("roles", "lanes", "plugins"):
-            for inner, table in value.items():
-                settings = table or ({"role": inner} if name == "lanes" else {})  # an empty table is a lane too
-                yield from (((name, inner, key), setting) for key, setting in settings.items())
-        else:
-            yield (*above, name), value
-
-
-def _nest(values: dict[Key, Any]) -> Document:
-    document: Document = {}
-    for key, value in values.items():
-        table = document
-        for name in key[:-1]:
-            table = table.setdefault(name, {})
-        table[key[-1]] = value
-    return document

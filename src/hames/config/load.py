@@ -1,4 +1,4 @@
-"""Reads and checks one config file."""
+"""One config file: read, checked, and taken apart into the values that a later layer can replace."""
 
 import re
 import stat
@@ -31,6 +31,8 @@ from hames.core.text import suggestion
 MAX_CONFIG_BYTES = 1_000_000
 
 Document = dict[str, Any]
+Key = tuple[str, ...]
+WHOLE_ENTRIES = ("seats", "prices", "mcp")
 NAMED_TABLES: dict[str, Table] = {
     "seats": SeatConfig,
     "prices": Price,
@@ -131,6 +133,31 @@ def _problems(document: Document) -> Iterator[str]:
                 re.compile(matcher.strip().removeprefix("*"))
             except re.error as error:
                 yield f"the matcher '{matcher}' of a {event} hook is not a regular expression: {error}."
+
+
+def flatten(document: Document, kind: Table = Config, above: Key = ()) -> Iterator[tuple[Key, Any]]:
+    """A seat or a server is one value, so that a later layer can't point its headers at another address."""
+    for name, value in document.items():
+        if name in subtables(kind):
+            yield from flatten(value, subtables(kind)[name], (*above, name))
+        elif kind is Config and name in (*WHOLE_ENTRIES, "hooks"):
+            yield from (((name, inner), settings) for inner, settings in value.items())
+        elif kind is Config and name in ("roles", "lanes", "plugins"):
+            for inner, table in value.items():
+                settings = table or ({"role": inner} if name == "lanes" else {})  # an empty table is a lane too
+                yield from (((name, inner, key), setting) for key, setting in settings.items())
+        else:
+            yield (*above, name), value
+
+
+def nest(values: dict[Key, Any]) -> Document:
+    document: Document = {}
+    for key, value in values.items():
+        table = document
+        for name in key[:-1]:
+            table = table.setdefault(name, {})
+        table[key[-1]] = value
+    return document
 
 
 def bad_config(path: Path, problem: str) -> UsageError:

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from hames.config.load import Document, bad_config, checked, parse_toml, read_config
+from hames.config.load import Document, Key, bad_config, checked, parse_toml, read_config
 from hames.config.paths import config_file, profiles_folder
 from hames.config.presets import PRESETS
 from hames.config.schema import Config
@@ -52,7 +52,7 @@ def missing_seats(path: Path, below: Config) -> list[str]:
     return [name for name in dict.fromkeys(needed) if name not in defined]
 
 
-def parse_profile(text: str, path: Path, below: dict[tuple[str, ...], Any]) -> Document:
+def parse_profile(text: str, path: Path, below: dict[Key, Any]) -> Document:
     """It need give only those keys of a seat that it changes."""
     document = parse_toml(text, path)
     if "profile" in document:

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from hames.config.load import bad_config
+from hames.config.load import Key, bad_config
 from hames.config.paths import config_file
 from hames.config.presets import PRESETS
 from hames.config.schema import Config, SeatConfig
@@ -75,17 +75,17 @@ def require_routes(config: Config) -> None:
                 raise UsageError("bad_config", f"routing.{kind}: {error.message}") from None
 
 
-def seats_named(config: Config) -> list[tuple[tuple[str, ...], str]]:
+def seats_named(config: Config) -> list[tuple[Key, str]]:
     """Each key that names a seat, with that name."""
-    named: list[tuple[tuple[str, ...], str | None]] = [(("seat",), config.seat), (("judge", "seat"), config.judge.seat)]
+    named: list[tuple[Key, str | None]] = [(("seat",), config.seat), (("judge", "seat"), config.judge.seat)]
     named += [(("routing", kind), name) for kind in get_args(MoveKind) for name in config.routing.seats(kind)]
     named += [(("roles", name, "seat"), role.seat) for name, role in config.roles.items()]
     return [(key, name) for key, name in named if name]
 
 
-def seat_problems(config: Config) -> dict[tuple[str, ...], str]:
+def seat_problems(config: Config) -> dict[Key, str]:
     """What a run would find wrong with each seat, and with each key that names one. No key is needed."""
-    problems: dict[tuple[str, ...], str] = {}
+    problems: dict[Key, str] = {}
     undefined = [(key, name) for key, name in seats_named(config) if name not in config.seats]
     for key, name in [*((("seats", name), name) for name in config.seats), *undefined]:
         try:

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from hames.config.load import Document, bad_config, checked
+from hames.config.load import Document, bad_config, checked, flatten
 from hames.config.schema import HOOK_EVENTS, Hook, HookGroup, McpServer
 
 RULED_TOOLS = ("Bash", "Read", "Edit", "Write", "WebFetch")
@@ -17,8 +17,27 @@ OAUTH_KEYS = {"clientId": "client_id", "callbackPort": "callback_port", "scopes"
 TRANSPORTS = {"streamable-http": "http", "streamableHttp": "http"}
 
 
-def parse_shared(text: str, path: Path) -> tuple[Document, Document, list[str]]:
-    """What it would run, the restrictions that it sets, and what hames can't follow of either."""
+class Shared(msgspec.Struct, frozen=True):
+    document: Document  # what it would run
+    restrictions: Document
+    left_out: list[str]  # what hames can't follow of either
+
+    @property
+    def loses_something(self) -> bool:
+        """A file whose hooks are all for another agent is not worth a remark."""
+        return any(self.document or text.startswith(("deny ", "ask ")) for text in self.left_out)
+
+    @property
+    def taken(self) -> str:
+        """Trust is for what hames takes from the file, since other agents keep rewriting the rest."""
+        lines = []
+        for key, value in flatten(self.document):
+            for one in value if isinstance(value, list) else [value]:
+                lines.append(f"{'.'.join(key)}: {msgspec.json.encode(one).decode()}\n")
+        return "".join(lines)
+
+
+def parse_shared(text: str, path: Path) -> Shared:
     try:
         found = msgspec.json.decode(text) if text.strip() else {}
     except (msgspec.DecodeError, RecursionError) as error:
@@ -38,7 +57,7 @@ def parse_shared(text: str, path: Path) -> tuple[Document, Document, list[str]]:
     except (AttributeError, TypeError, KeyError):
         raise bad_config(path, f'"{key}" is not shaped as the docs show it.') from None
     restrictions = checked(_restrictions(found.get("permissions"), left_out), path)
-    return checked({key: value for key, value in document.items() if value}, path), restrictions, left_out
+    return Shared(checked({key: value for key, value in document.items() if value}, path), restrictions, left_out)
 
 
 def _restrictions(permissions: object, left_out: list[str]) -> Document:

@@ -5,8 +5,9 @@ from typing import Any
 from msgspec import Struct
 
 from hames.config.editing import Edit, editing
-from hames.config.keys import Key, dotted
+from hames.config.keys import dotted
 from hames.config.layers import Layers
+from hames.config.load import Key
 from hames.config.masking import without_secrets
 from hames.config.presets import PRESETS
 from hames.config.seats import providers_with_keys

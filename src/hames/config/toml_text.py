@@ -11,8 +11,8 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import InlineTable, Table
 
-from hames.config.keys import Key, dotted, leaves, value_at
-from hames.config.load import NAMED_TABLES, Document
+from hames.config.keys import dotted, leaves, value_at
+from hames.config.load import NAMED_TABLES, Document, Key
 from hames.core.errors import HamesError
 
 BOM = "\ufeff"

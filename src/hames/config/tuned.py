@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
-from hames.config.load import bad_config, parse_toml
+from hames.config.load import Key, bad_config, parse_toml
 from hames.config.schema import Positive
 from hames.core.errors import UsageError, refuse_newer
 
@@ -35,7 +35,7 @@ class Tuned(Struct, frozen=True, forbid_unknown_fields=True):
     seats: dict[str, TunedSeat] = field(default_factory=dict)
     mcp: dict[str, TunedServer] = field(default_factory=dict)
 
-    def over(self, values: dict[tuple[str, ...], Any]) -> Iterator[tuple[tuple[str, str, str], Any]]:
+    def over(self, values: dict[Key, Any]) -> Iterator[tuple[tuple[str, str, str], Any]]:
         """What it changes in the layers below. Whatever they have become, a window only rises and effort only falls."""
         for name, tuned in self.seats.items():
             seat = values.get(("seats", name), {})

@@ -7,7 +7,8 @@ from typing import Any
 
 from msgspec import inspect as types
 
-from hames.config.keys import Key, dotted
+from hames.config.keys import dotted
+from hames.config.load import Key
 from hames.core.errors import UsageError
 from hames.core.text import clean
 

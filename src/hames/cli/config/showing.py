@@ -9,7 +9,7 @@ import click
 
 from hames.cli.output import json_option, print_json, write_line
 from hames.cli.run import trust_option
-from hames.config.layers import WHOLE_ENTRIES, Key
+from hames.config.load import WHOLE_ENTRIES, Key
 from hames.config.masking import masked
 from hames.config.paths import state_folder
 from hames.config.tuned import is_pinned
