@@ -66,21 +66,8 @@ def download(file: HubFile, target: Path) -> None:
     for stale in set(target.parent.glob(f"{target.name}.*.partial")) - {partial}:  # of a file since replaced
         stale.unlink()
     partial.touch()
-    fruitless, least_missing = 0, bytes_missing(file, target)
-    while (missing := bytes_missing(file, target)) > 0:
-        try:
-            with _hub_errors(file.name):
-                _fetch_rest(file, partial)
-        except HamesError:
-            fruitless = fruitless + 1 if bytes_missing(file, target) >= least_missing else 0
-            least_missing = min(least_missing, bytes_missing(file, target))
-            if fruitless == TRIES_WITHOUT_PROGRESS:
-                raise
-    with partial.open("rb") as stored:
-        intact = missing == 0 and (
-            len(file.etag) != 64 or hashlib.file_digest(stored, "sha256").hexdigest() == file.etag
-        )
-    if not intact:
+    _fetch_with_retries(file, partial)
+    if not _is_intact(file, partial):
         partial.unlink()
         raise HamesError("download_failed", f"{file.name} arrived damaged and was discarded. Run the command again.")
     partial.replace(target)
@@ -88,6 +75,27 @@ def download(file: HubFile, target: Path) -> None:
 
 def _partial(file: HubFile, target: Path) -> Path:
     return target.with_name(f"{target.name}.{file.etag[:12]}.partial")
+
+
+def _fetch_with_retries(file: HubFile, partial: Path) -> None:
+    fruitless, furthest = 0, partial.stat().st_size
+    while partial.stat().st_size < file.size:
+        try:
+            with _hub_errors(file.name):
+                _fetch_rest(file, partial)
+        except HamesError:
+            have = partial.stat().st_size
+            fruitless = 0 if have > furthest else fruitless + 1
+            furthest = max(furthest, have)
+            if fruitless == TRIES_WITHOUT_PROGRESS:
+                raise
+
+
+def _is_intact(file: HubFile, partial: Path) -> bool:
+    if partial.stat().st_size != file.size:
+        return False
+    with partial.open("rb") as stored:
+        return len(file.etag) != 64 or hashlib.file_digest(stored, "sha256").hexdigest() == file.etag
 
 
 def _fetch_rest(file: HubFile, partial: Path) -> None:

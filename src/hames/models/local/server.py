@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from hames.config.paths import models_folder
 from hames.core.errors import HamesError, UsageError
-from hames.core.files import try_lock
+from hames.core.files import alone_with
 from hames.core.seat import Seat
 from hames.core.secrets import harmless_variables
 from hames.core.text import decode, one_line, suggestion
@@ -82,8 +82,8 @@ def model_file(model: str, tell: Callable[[str], None]) -> Path:
     from hames.models.local import obtain
 
     target.parent.mkdir(parents=True, exist_ok=True)
-    with target.with_suffix(".lock").open("ab") as lock:
-        if not try_lock(lock.fileno()):
+    with alone_with(target.with_suffix(".lock")) as is_alone:
+        if not is_alone:
             raise HamesError("download_busy", f"Another hames is downloading {model}. Run this again when it is done.")
         if entry := CATALOGUE.get(model.lower()):
             obtain.obtain_catalogue_model(entry, target, tell)
