@@ -4,6 +4,9 @@ import signal
 import sys
 import time
 from datetime import UTC, datetime
+from pathlib import Path
+from subprocess import Popen
+from typing import TextIO
 
 import click
 
@@ -51,8 +54,7 @@ def remove(name: str, as_json: bool) -> int:
     from hames.upkeep.schedules import editing
     from hames.upkeep.schedules.overview import job_status
 
-    store = Store(state_folder())
-    name = store.find(name)
+    store, name = _found(name)
     job = job_status(store, name, now())
     removal = editing.remove(store, name, job.worktrees)
     if as_json:
@@ -73,17 +75,10 @@ def run(name: str, as_json: bool) -> int:
     """
     from hames.upkeep.schedules.overview import job_status
 
-    store = Store(state_folder())
-    name = store.find(name)
+    store, name = _found(name)
     worker, report = firing.start_now(store, name, now())
     signals.catch(worker.terminate, signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-    with open(report, encoding="utf-8", errors="replace") as lines:
-        while True:
-            has_ended = worker.poll() is not None
-            write(sys.stderr if as_json else sys.stdout, printable(lines.read()))
-            if has_ended:
-                break
-            time.sleep(FOLLOW_SECONDS)
+    _follow(report, worker, sys.stderr if as_json else sys.stdout)
     last = job_status(store, name, now()).last
     if not last or last.report != str(report):
         raise HamesError("job_lost", f"Job '{name}' was removed or killed while it ran. See: hames schedule list")
@@ -131,6 +126,21 @@ def run_due(as_json: bool) -> int:
         for name, problem in done.problems.items():
             write_line(sys.stderr, f"hames: Job '{name}' can't fire: {problem}")
     return int(bool(done.problems))
+
+
+def _found(typed: str) -> tuple[Store, str]:
+    store = Store(state_folder())
+    return store, store.find(typed)
+
+
+def _follow(report: Path, worker: Popen[bytes], stream: TextIO) -> None:
+    with open(report, encoding="utf-8", errors="replace") as lines:
+        while True:
+            has_ended = worker.poll() is not None
+            write(stream, printable(lines.read()))
+            if has_ended:
+                break
+            time.sleep(FOLLOW_SECONDS)
 
 
 def now() -> datetime:
