@@ -26,7 +26,7 @@ from hames.notebook.faults.store import Failure
 from hames.notebook.faults.tally import Tally, tally
 
 if TYPE_CHECKING:
-    from hames.ledger.meter import Totals
+    from hames.core.usage import Totals
     from hames.runner.judging.suggestions import Suggestion
 
 LONGEST_NOTE = 500

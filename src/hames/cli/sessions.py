@@ -98,14 +98,13 @@ def export(session: str, output: str, as_json: bool) -> int:
     from hames.cli.ledgers import open_ledger
     from hames.ledger.meter import session_totals
     from hames.sessions.atif import Export, destination
-    from hames.sessions.atif_metrics import spend_of
 
     state = state_folder()
     log = find_anywhere(state, session, with_children=True)
     path = None if output == "-" else destination(Path(output), state)
     made = Export(state, log, images_as_files=bool(path))
     with open_ledger(read_only=True) as ledger:
-        made.take_totals(spend_of(session_totals(ledger, log.stem).final()))
+        made.take_totals(session_totals(ledger, log.stem).final())
     if made.damaged:
         write_line(sys.stderr, f"Skipped {count(made.damaged, 'damaged record')}.")
     if not path:

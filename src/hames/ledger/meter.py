@@ -8,7 +8,6 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Protocol, Self, TypeVar
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from hames.core.brief import Limits
@@ -17,7 +16,7 @@ from hames.core.events import Reply
 from hames.core.outcome import Ending
 from hames.core.seat import Seat
 from hames.core.text import one_line
-from hames.core.usage import Metered, Usage
+from hames.core.usage import Metered, Totals, Usage
 from hames.ledger.budget import OUTPUT_CAP_UNDER_BUDGET, Quote, tightest
 from hames.ledger.prices import rates_for, special_tier, tariff_for
 from hames.ledger.rates import Charge
@@ -27,31 +26,6 @@ from hames.models.request import Terms
 
 POLL_SECONDS = 0.1
 LONGEST_WAIT_SECONDS = 120
-
-
-class Totals(Struct):
-    """Sums of what is known. A sum stays None until a call that did work adds to it."""
-
-    requests: int = 0
-    usage: Usage | None = None
-    cost_usd: float | None = None
-    unpriced_requests: int = 0
-    requests_without_usage: int = 0
-
-    def add(self, other: "Totals") -> None:
-        self.requests += other.requests
-        self.unpriced_requests += other.unpriced_requests
-        self.requests_without_usage += other.requests_without_usage
-        if other.usage:
-            self.usage = (self.usage or Usage()) + other.usage
-        if other.cost_usd is not None:
-            self.cost_usd = round((self.cost_usd or 0.0) + other.cost_usd, 12)
-
-    def final(self) -> "Totals":
-        """With nothing unknown, nothing added is a true zero."""
-        usage = self.usage or (None if self.requests_without_usage else Usage())
-        cost = 0.0 if self.cost_usd is None and not self.unpriced_requests else self.cost_usd
-        return replace(self, usage=usage, cost_usd=cost)
 
 
 def session_totals(ledger: Ledger, session: str) -> Totals:

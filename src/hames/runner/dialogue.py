@@ -21,9 +21,10 @@ from hames.core.events import FastPath, Image, Listener, RunStarted, UserMessage
 from hames.core.outcome import Ending, Outcome
 from hames.core.role import IMPLEMENT, PLAN
 from hames.core.text import clean, clip
+from hames.core.usage import Totals
 from hames.extensions.library import Library
 from hames.guard.environment import for_servers
-from hames.ledger.meter import Totals, require_price, session_totals
+from hames.ledger.meter import require_price, session_totals
 from hames.runner.arithmetic import calculate, may_be_a_score
 from hames.runner.assignment import Typed
 from hames.runner.options import Options, require_images, validate, validate_task

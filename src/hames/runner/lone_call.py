@@ -11,8 +11,8 @@ from hames.core.deadline import Deadline
 from hames.core.events import Listener, Notice, Prefix, Reply, UserMessage
 from hames.core.project import Project
 from hames.core.text import clean
+from hames.core.usage import Totals
 from hames.ledger.breaker import Breaker
-from hames.ledger.meter import Totals
 from hames.ledger.store import Ledger
 from hames.models.request import Request
 from hames.runner.connecting import connect

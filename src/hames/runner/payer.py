@@ -7,7 +7,8 @@ from hames.core.brief import Limits
 from hames.core.project import Project
 from hames.core.seat import Seat
 from hames.core.text import clean
-from hames.ledger.meter import Meter, Totals, require_price
+from hames.core.usage import Totals
+from hames.ledger.meter import Meter, require_price
 from hames.ledger.store import Account, Ledger
 
 

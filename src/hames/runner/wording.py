@@ -8,7 +8,7 @@ from hames.core.outcome import Outcome, State
 from hames.core.text import count
 
 if TYPE_CHECKING:
-    from hames.ledger.meter import Totals
+    from hames.core.usage import Totals
 
 
 def verdict(outcome: Outcome) -> str:

@@ -16,12 +16,13 @@ from hames.core.outcome import Ending, Move, State
 from hames.core.project import Project
 from hames.core.seat import Seat
 from hames.core.text import clean
+from hames.core.usage import Totals
 from hames.extensions.hooks.firing import Hooks
 from hames.extensions.instructions import Instructions
 from hames.extensions.nested_instructions import NestedInstructions
 from hames.guard.rules import Rules
 from hames.ledger.breaker import Breaker
-from hames.ledger.meter import Meter, Totals
+from hames.ledger.meter import Meter
 from hames.ledger.store import Account, Ledger
 from hames.models.client import Client
 from hames.runner.supplies import Supplies

@@ -11,8 +11,9 @@ from hames.core import events
 from hames.core.errors import HamesError, UsageError
 from hames.core.files import write_atomically
 from hames.core.text import count
+from hames.core.usage import Totals
 from hames.sessions.atif_content import Images, tool_definitions
-from hames.sessions.atif_metrics import Spend, added, final_metrics, logged_spend, spend_on
+from hames.sessions.atif_metrics import added, final_metrics, logged_spend, spend_on
 from hames.sessions.atif_steps import Steps
 from hames.sessions.atif_types import EXTRA_VERSION, SCHEMA_VERSION, Agent, Trajectory
 from hames.sessions.catalogue import is_open
@@ -44,7 +45,7 @@ class Export:
     def image_files(self) -> list[str]:
         return list(self._images.files)
 
-    def take_totals(self, ledger: Spend) -> None:
+    def take_totals(self, ledger: Totals) -> None:
         """Only the ledger has every request. It has none under a subagent's id, or if it was moved aside."""
         if ledger.requests:
             self.trajectory.final_metrics = final_metrics(ledger, "ledger", len(self.trajectory.steps))
@@ -57,7 +58,7 @@ class Export:
         text = json.dumps(msgspec.to_builtins(self.trajectory))  # ASCII, since Harbor reads it by the locale
         write_atomically(path, msgspec.json.format(text.encode()) + b"\n", 0o600)
 
-    def _read(self, log: Path) -> tuple[Trajectory, float, Spend]:
+    def _read(self, log: Path) -> tuple[Trajectory, float, Totals]:
         """With when it began, and what it spent by its own account."""
         is_running, lines = is_open(log), list(read_lines(log))
         if is_running and lines and lines[-1] is None:  # still being written

@@ -3,44 +3,30 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from msgspec import Struct, convert
+from msgspec import convert
 
 from hames.core import events
-from hames.core.usage import Usage
+from hames.core.usage import Totals, Usage
 from hames.sessions.atif_types import FinalMetrics, Metrics
 from hames.sessions.log import Line
 
 
-class Spend(Struct, frozen=True):
-    """Sums of what is known, under the names that an outcome and the ledger's totals share."""
-
-    requests: int = 0
-    usage: Usage | None = None
-    cost_usd: float | None = None
-    unpriced_requests: int = 0
-    requests_without_usage: int = 0
+def spend_on(reply: events.Reply) -> Totals:
+    return Totals(1, reply.usage, reply.cost_usd, int(reply.cost_usd is None), int(reply.usage is None))
 
 
-def spend_of(totals: object) -> Spend:
-    return convert(totals, Spend, from_attributes=True)
-
-
-def spend_on(reply: events.Reply) -> Spend:
-    return Spend(1, reply.usage, reply.cost_usd, int(reply.cost_usd is None), int(reply.usage is None))
-
-
-def added(parts: Sequence[Spend]) -> Spend:
+def added(parts: Sequence[Totals]) -> Totals:
     """A sum with an unknown part is unknown, unless something was spent that is known."""
-    unpriced = sum(one.unpriced_requests for one in parts)
-    uncounted = sum(one.requests_without_usage for one in parts)
-    usage = sum((one.usage for one in parts if one.usage), Usage())
-    cost = round(sum(one.cost_usd or 0.0 for one in parts), 12)
-    known_usage = None if uncounted and usage == Usage() else usage
-    known_cost = None if unpriced and not cost else cost
-    return Spend(sum(one.requests for one in parts), known_usage, known_cost, unpriced, uncounted)
+    whole = Totals()
+    for part in parts:
+        whole.add(part)
+    if whole.usage == Usage():
+        whole.usage = None
+    whole.cost_usd = whole.cost_usd or None
+    return whole.final()
 
 
-def logged_spend(lines: Sequence[Line | None], subagents: Sequence[tuple[float, Spend]]) -> Spend:
+def logged_spend(lines: Sequence[Line | None], subagents: Sequence[tuple[float, Totals]]) -> Totals:
     """An outcome has the totals of its run, with those of the subagents that began in it. The rest is added up."""
     stretches: list[list[Line]] = [[]]
     for line in filter(None, lines):
@@ -53,22 +39,22 @@ def logged_spend(lines: Sequence[Line | None], subagents: Sequence[tuple[float, 
     for stretch in filter(None, stretches):
         first, last = stretch[0], stretch[-1]
         if isinstance(last.event, events.RunEnded):
-            parts.append(spend_of(last.event.outcome))
+            parts.append(convert(last.event.outcome, Totals, from_attributes=True))
             subagents = [(began, spend) for began, spend in subagents if not first.time <= began <= last.time]
         else:
             parts.extend(_by_request([line.event for line in stretch]))
     if None in lines and not any(part.requests for part in parts):  # all that was spent may be in the lost records
-        parts.append(Spend(0, None, None, 1, 1))
+        parts.append(Totals(0, None, None, 1, 1))
     return added([*parts, *(spend for _, spend in subagents)])
 
 
-def _by_request(stretch: list[events.Event]) -> list[Spend]:
+def _by_request(stretch: list[events.Event]) -> list[Totals]:
     replies = [one.reply if isinstance(one, events.SideCall) else one for one in stretch]
     asked = sum(isinstance(one, events.RequestStarted) for one in stretch)
     # On a seat, what a guest prints at its end is no request of its own.
     parts = [spend_on(one) for one in replies if isinstance(one, events.Reply) and not (asked and one.wire == "guest")]
     unanswered = max(0, asked - len(parts))
-    return [*parts, Spend(unanswered, None, None, unanswered, unanswered)]
+    return [*parts, Totals(unanswered, None, None, unanswered, unanswered)]
 
 
 def step_metrics(reply: events.Reply) -> Metrics | None:
@@ -77,7 +63,7 @@ def step_metrics(reply: events.Reply) -> Metrics | None:
     return Metrics(usage.prompt, usage.output, usage.cache_read, reply.cost_usd, _finer(usage))
 
 
-def final_metrics(spend: Spend, source: Literal["ledger", "log"], steps: int) -> FinalMetrics:
+def final_metrics(spend: Totals, source: Literal["ledger", "log"], steps: int) -> FinalMetrics:
     extra = {
         "source": source,
         "requests": spend.requests,

@@ -12,12 +12,12 @@ from hames.core.events import TextDelta
 from hames.core.project import Project
 from hames.core.seat import WIRES, Seat
 from hames.core.text import clean
+from hames.core.usage import Totals
 from hames.guests.gateway.journal import ForgetfulSession, Journal
 from hames.guests.gateway.relay import Exchange, Relay
 from hames.guests.gateway.server import Gateway
 from hames.guests.gateway.way_back import keys_of
 from hames.guests.recipe import Recipe
-from hames.ledger.meter import Totals
 from hames.ledger.prices import context_of
 from hames.ledger.store import Ledger
 from hames.runner.guests.hiring import Hired, hire

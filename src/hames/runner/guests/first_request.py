@@ -11,13 +11,14 @@ from hames.core.events import TextDelta
 from hames.core.outcome import Ending
 from hames.core.seat import Seat
 from hames.core.text import one_line
+from hames.core.usage import Totals
 from hames.guests.gateway.contents import Contents
 from hames.guests.gateway.passing import Passing
 from hames.guests.gateway.relay import Exchange, Relay
 from hames.guests.gateway.server import Gateway
 from hames.guests.install import find_program
 from hames.guests.recipe import Recipe
-from hames.ledger.meter import Meter, Totals
+from hames.ledger.meter import Meter
 from hames.ledger.store import Account, Ledger
 from hames.runner.guests.hiring import recipe_of
 from hames.runner.guests.launch import Launch

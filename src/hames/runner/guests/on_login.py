@@ -6,9 +6,10 @@ from hames.agent.turns import Turns
 from hames.core.events import StillRunning
 from hames.core.outcome import Ending
 from hames.core.text import clean
+from hames.core.usage import Totals
 from hames.ledger.budget import own_allowances
 from hames.ledger.importing import import_agent
-from hames.ledger.meter import Totals, totals_of
+from hames.ledger.meter import totals_of
 from hames.ledger.prices import PriceList
 from hames.runner.workshop import Tab, Workshop, make_account
 

@@ -18,13 +18,13 @@ from hames.core.outcome import Ending
 from hames.core.project import Project
 from hames.core.seat import Seat
 from hames.core.text import listed
+from hames.core.usage import Totals
 from hames.judgments.backend import Server
 from hames.judgments.http_server import HttpServer
 from hames.judgments.line import Job, Line
 from hames.judgments.paid import PaidReplies
 from hames.judgments.questions import Question
 from hames.ledger.breaker import Breaker
-from hames.ledger.meter import Totals
 from hames.ledger.store import Ledger
 from hames.runner.judging.seats import backend_for, judging_seat, require_downloaded
 from hames.runner.payer import Payer

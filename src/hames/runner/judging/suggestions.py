@@ -11,8 +11,9 @@ from hames.core.errors import HamesError
 from hames.core.outcome import Side
 from hames.core.project import Project
 from hames.core.secrets import Secrets
+from hames.core.usage import Totals
 from hames.judgments.items import Item
-from hames.ledger.meter import Totals, session_totals
+from hames.ledger.meter import session_totals
 from hames.ledger.store import Ledger
 from hames.notebook.faults.ending import account_of_end
 from hames.notebook.faults.store import Failure, run_of
