@@ -3,7 +3,8 @@ import tomllib
 import pytest
 
 from hames.config.keys import leaves, value_at
-from hames.config.toml_text import as_loaded, with_value
+from hames.config.load import as_loaded
+from hames.config.toml_text import with_value
 
 LAYOUTS = {
     "headers": '# top\nseat = "a"\n\n# of a\n[seats.a]\nmodel = "m"\n# of b\n[seats.b]\nmodel = "n"\n[budget]\n# end',

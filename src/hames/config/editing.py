@@ -8,11 +8,11 @@ from typing import Any
 
 from hames.config.keys import dotted, leaves, value_at
 from hames.config.layers import Layers
-from hames.config.load import MAX_CONFIG_BYTES, Document, Key, bad_config, parse_toml, read_config
+from hames.config.load import MAX_CONFIG_BYTES, Document, Key, as_loaded, bad_config, parse_toml, read_config
 from hames.config.masking import without_secrets
 from hames.config.paths import config_file, state_folder, tuned_file
 from hames.config.seats import seat_problems
-from hames.config.toml_text import as_loaded, with_value
+from hames.config.toml_text import with_value
 from hames.config.trust import Baseline
 from hames.config.tuned import is_pinned, parse_tuned
 from hames.core.errors import HamesError, UsageError, refuse_in_run

@@ -29,6 +29,7 @@ from hames.core.seat import Price
 from hames.core.text import suggestion
 
 MAX_CONFIG_BYTES = 1_000_000
+BOM = "\ufeff"
 
 Document = dict[str, Any]
 Key = tuple[str, ...]
@@ -59,6 +60,11 @@ def read_config(path: Path) -> str:
         raise bad_config(path, f"can't be read: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise bad_config(path, "the file is not UTF-8. Save it as UTF-8.") from None
+
+
+def as_loaded(text: str) -> str:
+    """As `read_config` would give it, which is what trust is for."""
+    return re.sub(r"\r\n?", "\n", text.removeprefix(BOM))
 
 
 def parse_config(text: str, path: Path) -> Document:

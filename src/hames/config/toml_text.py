@@ -12,16 +12,10 @@ from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import InlineTable, Table
 
 from hames.config.keys import dotted, leaves, value_at
-from hames.config.load import NAMED_TABLES, Document, Key
+from hames.config.load import BOM, NAMED_TABLES, Document, Key, as_loaded
 from hames.core.errors import HamesError
 
-BOM = "\ufeff"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-
-
-def as_loaded(text: str) -> str:
-    """As `read_config` would give it."""
-    return re.sub(r"\r\n?", "\n", text.removeprefix(BOM))
 
 
 def with_value(text: str, key: Key, value: Any, comment: str = "") -> str:

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+from hames.config.load import as_loaded
 from hames.config.policy_files import PROJECT_CONFIG
 from hames.core.errors import HamesError
 from hames.core.project import Project
-from hames.notebook.setup.checks import add_checks, as_loaded, remove_checks, settings_in
+from hames.notebook.setup.checks import add_checks, remove_checks, settings_in
 from hames.notebook.setup.hazards import hazards
 from hames.notebook.setup.instructions import add_instructions, remove_instructions
 from hames.notebook.setup.plan import Plan
@@ -29,7 +30,7 @@ class Setup:
         self._config_change = change = plan.changes.get(self._config.resolve())
         # Our own lines may be trusted with what was trusted already, or with nothing but comments.
         self._trusts = change is not None and (
-            not settings_in(change.before) or policy.baseline.is_trusted(self._config, as_loaded(change.before))
+            not settings_in(change.before) or policy.baseline.is_trusted(self._config, as_loaded(change.before or ""))
         )
         if removing:
             return
@@ -57,4 +58,4 @@ class Setup:
         else:  # as the first run would
             baseline.accept(policy.current_files(baseline, everywhere=True))
         if self._trusts and self._config_change:
-            baseline.trust([(self._config, as_loaded(self._config_change.after))])
+            baseline.trust([(self._config, as_loaded(self._config_change.after or ""))])

@@ -4,9 +4,8 @@ import json
 import shlex
 import tomllib
 
-from hames.config.load import Document
+from hames.config.load import Document, as_loaded
 from hames.config.policy_files import PROJECT_CONFIG
-from hames.notebook.memory.markdown import BOM
 from hames.notebook.setup import marks
 from hames.notebook.setup.marks import TOML
 from hames.notebook.setup.plan import Obstacle, Plan
@@ -47,14 +46,9 @@ def remove_checks(plan: Plan) -> None:
 
 def settings_in(text: str | None) -> Document:
     try:
-        return tomllib.loads(as_loaded(text))
+        return tomllib.loads(as_loaded(text or ""))
     except tomllib.TOMLDecodeError as error:
         raise Obstacle(f"it would not be valid TOML ({error})") from None
-
-
-def as_loaded(text: str | None) -> str:
-    """As `read_config` gives it, which is what trust is for."""
-    return (text or "").removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _test_commands(plan: Plan) -> list[str]:
