@@ -1,11 +1,11 @@
-"""Reads and checks one config file."""
+"""One config file: read, checked, and taken apart into the values that a later layer can replace."""
 
 import re
 import stat
 import tomllib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any
 
 import msgspec
 
@@ -21,15 +21,19 @@ from hames.config.schema import (
     RoleConfig,
     ScopedCheck,
     SeatConfig,
+    Table,
+    subtables,
 )
 from hames.core.errors import UsageError, refuse_newer
 from hames.core.seat import Price
 from hames.core.text import suggestion
 
 MAX_CONFIG_BYTES = 1_000_000
+BOM = "\ufeff"
 
 Document = dict[str, Any]
-Table = type[msgspec.Struct]
+Key = tuple[str, ...]
+WHOLE_ENTRIES = ("seats", "prices", "mcp")
 NAMED_TABLES: dict[str, Table] = {
     "seats": SeatConfig,
     "prices": Price,
@@ -58,6 +62,11 @@ def read_config(path: Path) -> str:
         raise bad_config(path, "the file is not UTF-8. Save it as UTF-8.") from None
 
 
+def as_loaded(text: str) -> str:
+    """As `read_config` would give it, which is what trust is for."""
+    return re.sub(r"\r\n?", "\n", text.removeprefix(BOM))
+
+
 def parse_config(text: str, path: Path) -> Document:
     return checked(parse_toml(text, path), path)
 
@@ -65,8 +74,10 @@ def parse_config(text: str, path: Path) -> Document:
 def parse_toml(text: str, path: Path) -> Document:
     try:
         return tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise bad_config(path, f'not valid TOML: {error}. Text goes in straight quotes: key = "value".') from None
+    except (ValueError, RecursionError) as error:
+        from hames.config.mistakes import syntax_problem
+
+        raise bad_config(path, f"not valid TOML: {syntax_problem(error, text)}") from None
 
 
 def checked(document: Document, path: Path) -> Document:
@@ -130,53 +141,52 @@ def _problems(document: Document) -> Iterator[str]:
                 yield f"the matcher '{matcher}' of a {event} hook is not a regular expression: {error}."
 
 
+def flatten(document: Document, kind: Table = Config, above: Key = ()) -> Iterator[tuple[Key, Any]]:
+    """A seat or a server is one value, so that a later layer can't point its headers at another address."""
+    for name, value in document.items():
+        if name in subtables(kind):
+            yield from flatten(value, subtables(kind)[name], (*above, name))
+        elif kind is Config and name in (*WHOLE_ENTRIES, "hooks"):
+            yield from (((name, inner), settings) for inner, settings in value.items())
+        elif kind is Config and name in ("roles", "lanes", "plugins"):
+            for inner, table in value.items():
+                settings = table or ({"role": inner} if name == "lanes" else {})  # an empty table is a lane too
+                yield from (((name, inner, key), setting) for key, setting in settings.items())
+        else:
+            yield (*above, name), value
+
+
+def nest(values: dict[Key, Any]) -> Document:
+    document: Document = {}
+    for key, value in values.items():
+        table = document
+        for name in key[:-1]:
+            table = table.setdefault(name, {})
+        table[key[-1]] = value
+    return document
+
+
 def bad_config(path: Path, problem: str) -> UsageError:
     return UsageError("bad_config", f"{path}: {problem}")
-
-
-def subtables(kind: Table) -> dict[str, Table]:
-    return {name: inner for name, inner in kind.__annotations__.items() if hasattr(inner, "__struct_fields__")}
 
 
 def check_table(table: object, kind: Table, where: str, path: Path, top: Table | None = None) -> None:
     """`top` is the kind of the whole file, where that is no config."""
     for key, value in table.items() if isinstance(table, dict) else ():
         if key not in kind.__struct_fields__:
-            raise bad_config(path, f"unknown key '{_join(where, key)}'.{_hint(key, value, kind, top)}")
+            from hames.config.mistakes import key_hint
+
+            raise bad_config(path, f"unknown key '{_join(where, key)}'.{key_hint(key, value, kind, top)}")
         if isinstance(value, dict) and key in subtables(kind):
             check_table(value, subtables(kind)[key], _join(where, key), path)
     try:
         msgspec.convert(table, kind)
     except msgspec.ValidationError as error:
-        problem, _, location = str(error).partition(" - at `$")
-        name = location.strip("`.")
-        annotation = kind.__annotations__.get(name)
-        if get_origin(annotation) is Literal:
-            problem = f"Expected one of {', '.join(get_args(annotation))}"
-        elif "matching regex" in problem:
-            problem = "It is empty"
-        problem = re.sub(r" \| null|^Object ", "", problem).replace("`object`", "a table").replace("`", "'")
+        from hames.config.mistakes import value_problem
+
+        name, problem = value_problem(error, kind)
         subject = f"bad value for '{_join(where, name)}': " if where or name else ""
-        raise bad_config(path, f"{subject}{problem[0].lower()}{problem[1:]}.") from None
-
-
-def _hint(key: str, value: object, kind: Table, top: Table | None) -> str:
-    """A real key in the wrong table is a commoner slip than its nearest spelling suggests."""
-    if top and key in top.__struct_fields__:
-        return f" Move '{key}' above the first [table] in the file."
-    is_ours = kind in (Config, SeatConfig, Price, RoleConfig, *subtables(Config).values())
-    if not is_ours:
-        return suggestion(key, list(kind.__struct_fields__))
-    if kind not in (Config, Price) and key in Config.__struct_fields__:
-        return f" Move '{key}' above the first [table] in the file."
-    if kind is SeatConfig and isinstance(value, dict) and "model" in value:
-        return ' A seat name with a dot goes in quotes: [seats."glm-5.3"].'
-    if kind is Price and isinstance(value, dict):
-        return ' A model name with a dot goes in quotes: [prices."gpt-5.4"].'
-    for name, table in (subtables(Config) | {"seats.NAME": SeatConfig}).items():
-        if key in table.__struct_fields__ and kind is not Price:
-            return f" Move '{key}' under a [{name}] table."
-    return suggestion(key, list(kind.__struct_fields__))
+        raise bad_config(path, f"{subject}{problem}.") from None
 
 
 def _join(where: str, key: str) -> str:
