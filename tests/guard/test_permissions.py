@@ -81,6 +81,11 @@ def test_mere_words_are_no_command(line):
     assert judge(line, deny=["git clean"]) == "allow"
 
 
+@pytest.mark.parametrize("space", ["\u00a0", "\u202f", "\u3000", "\t"])
+def test_a_rule_holds_whatever_space_was_pasted_into_it(space):
+    assert judge("git clean -f", deny=[f"git{space}clean"]) == "deny"
+
+
 @pytest.mark.parametrize("line", ["$(echo git) clean", "git $(echo clean)", "echo git clean | sh", 'eval "$X"'])
 def test_a_command_that_is_put_together_as_it_runs_asks_if_there_are_rules(line):
     assert (judge(line, deny=["git clean"]), judge(line)) == ("ask", "allow")

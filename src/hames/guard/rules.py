@@ -113,6 +113,7 @@ def begins(rule: str, command: Command) -> bool:
 
 
 def _words(rule: str) -> list[str]:
+    rule = re.sub(r"[^\S\n\t]", " ", rule)  # a pasted no-break space would join two words, and the rule match nothing
     if re.fullmatch(r"mcp__((?!__)\S)+", rule):  # a server's name stands for all of its tools
         return [rule if rule.endswith("*") else f"{rule}__*"]
     try:

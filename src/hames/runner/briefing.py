@@ -103,7 +103,7 @@ class Briefing:
         arrived = False
         for letter in inbox.collect(self._session.path):
             if isinstance(letter, Path):
-                self._session.notice(f"A message could not be read. It is in {letter}")
+                self._session.notice(f"A message is damaged or too large, and was set aside as {letter}")
                 continue
             quoted = "\n".join(f"> {line}" for line in letter.text.splitlines())
             self._session.record(UserMessage(prompt("letter", sender=letter.sender, text=quoted), "session"))
