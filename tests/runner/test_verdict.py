@@ -130,6 +130,19 @@ def test_the_starting_tree_is_imported_in_place_of_an_editable_install(pit, monk
     assert outcome.cause == "checks_passed"
 
 
+def test_a_check_that_never_could_import_the_project_is_not_the_runs_fault(pit):
+    pit.write("src/lib.py", "")
+    guard(pit, "python -c 'import lib'")
+    outcome = pit.work(FIX, DONE)
+    assert (outcome.cause, outcome.requests) == ("check_already_failing", 2)
+    assert "PYTHONPATH=src" in outcome.reason
+
+
+def test_a_module_that_the_run_removed_is_its_fault(pit):
+    guard(pit, "python -c 'import calc'")
+    assert pit.work(bash("rm calc.py"), DONE, bash("touch calc.py"), DONE).cause == "checks_passed"
+
+
 @pytest.mark.parametrize(("backend", "secret_is"), [("auto", "-e"), ("none", "-f")])
 def test_the_starting_tree_has_the_ignored_dependencies_and_its_own_build_output(pit, backend, secret_is):
     pit.write(".gitignore", ".env\nbuild/\n")

@@ -227,6 +227,13 @@ def test_a_continued_run_is_undone_as_one(pit):
     assert sorted(undo(pit)["paths"]) == ["calc.py", "first"]
 
 
+def test_a_continued_run_that_had_changed_nothing_is_not_joined_to_the_one_before(pit):
+    pit.work(bash("touch first"), DONE)
+    pit.resume(call("blocked", reason="Which?"), task="second")
+    pit.resume(bash("touch third"), DONE, task="third")
+    assert list(undo(pit)["paths"]) == ["third"]
+
+
 def test_the_store_is_capped_by_size_and_keeps_the_latest_run(pit):
     pit.configure(top="[undo]\nmax_mb = 1")
     for _ in range(4):

@@ -191,6 +191,7 @@ class CheckStarted(Record, frozen=True, tag="check"):
     command: str
     on_starting_tree: bool = False
     with_original_tests: bool = False
+    on_a_copy: bool = False
 
 
 class CheckFinished(Record, frozen=True, tag="check_result"):

@@ -19,7 +19,8 @@ from hames.runner.verdict import Verifier
 from hames.runner.wording import tally
 from hames.runner.worker import Worker, choose_mode, start_worker
 from hames.runner.workshop import AGENT, Tab, Workshop, make_context, output_limit
-from hames.workspace.changes import Changes
+from hames.sessions.session import Session
+from hames.workspace.changes import Changes, Earlier
 from hames.workspace.checks import CheckRunner
 from hames.workspace.gate import Gate
 from hames.workspace.history import Journal
@@ -36,12 +37,11 @@ class Run:
         self._books = Books(shop, tab, brief, is_child=bool(parent))
 
         history = None if parent else shop.history
-        journal = Journal(history, session.id, job.started.id, session.secrets.redact(brief.task))
-        tasks_base = job.task.base if job.task else None
-        earlier_start = session.starting_tree if job.started.continues else tasks_base
+        title = session.secrets.redact(brief.task).partition("\n\n")[0]
+        journal = Journal(history, session.id, job.started.id, title)
         its_own = parent.is_the_childs if parent else lambda path: True
         snapshots = Snapshots(shop.project, shop.state)
-        self._changes = changes = Changes(snapshots, session.record, earlier_start, journal, its_own)
+        self._changes = changes = Changes(snapshots, session.record, _earlier_work(session, job), journal, its_own)
         self._checks = checks = CheckRunner(
             shop.shell,
             shop.grants,
@@ -219,3 +219,9 @@ class Run:
         except (OSError, sqlite3.Error) as error:
             return Ending("system_error", f"hames could not go on: {error}. Fix that, and use --continue.")
         return None
+
+
+def _earlier_work(session: Session, job: Assignment) -> Earlier | None:
+    if job.started.continues and session.starting_tree:
+        return Earlier(session.starting_tree, session.last_tree if session.last_outcome else None)
+    return Earlier(job.task.base, job.task.tree_before) if job.task and job.task.base else None

@@ -9,6 +9,8 @@ from hames.core.text import count, listed, one_line
 from hames.workspace.changes import Changes
 from hames.workspace.checks import CheckRunner, cannot_start, complaint_of
 
+NOT_IMPORTED = "No module named"
+
 
 class Verifier:
     def __init__(self, brief: Brief, changes: Changes, runner: CheckRunner) -> None:
@@ -75,6 +77,10 @@ class Verifier:
         if not self._runner.run_on_starting_tree(check, self._changes).result.passed:
             fix = "Make it the goal with --check, or skip it with --no-check."
             raise Ending("check_already_failing", f"{command} fails, and it failed on the starting tree too. {fix}")
+        # A copy is first on PYTHONPATH, and the project may not be on it at all.
+        if NOT_IMPORTED in finished.output and self._runner.run_on_a_copy(check, self._changes.tree).result.passed:
+            fix = "Install the project, or put its folder on PYTHONPATH in the check, as in PYTHONPATH=src."
+            raise Ending("check_already_failing", f"{command} can't import the project, whatever the run did. {fix}")
         self._passed_at_start.add(check)
 
 

@@ -18,9 +18,11 @@ def verdict(outcome: Outcome) -> str:
 
 
 def check_subject(event: CheckStarted) -> str:
-    where = " (on the starting tree)" if event.on_starting_tree else ""
-    how = " (with the original tests)" if event.with_original_tests else ""
-    return f"{event.command}{where}{how}"
+    if event.on_starting_tree:
+        return f"{event.command} (on the starting tree)"
+    if event.with_original_tests:
+        return f"{event.command} (with the original tests)"
+    return f"{event.command} (on a copy)" if event.on_a_copy else event.command
 
 
 def dollars(cost: float | None) -> str:

@@ -51,6 +51,7 @@ class Session:
         self.last_run: RunStarted | None = None
         self.last_outcome: Outcome | None = None
         self.starting_tree: str | None = None
+        self.last_tree: str | None = None  # None if the project may have changed after it was taken
         self.moves: list[Move] = []  # of the last run, and of those that it took up
         self.mcp_failures = 0
         self.tool_failures = 0
@@ -100,6 +101,7 @@ class Session:
             case RunStarted():
                 if not self.last_run or not _is_same_worker(self.last_run, event):
                     self.guest_session = None  # it has missed what another worker did
+                self.last_tree = self.last_tree if self.last_outcome else None
                 self.last_run, self.last_outcome = event, None
                 self.starting_tree = self.starting_tree if event.continues else None
                 self.moves = self.moves if event.continues else []
@@ -107,8 +109,11 @@ class Session:
                 self.moves, self.guest_session = [*self.moves, event.move], None
             case TreeSaved(moment="start"):
                 self.starting_tree = event.tree
+            case TreeSaved():
+                self.last_tree = event.tree
             case RunEnded():
                 self.last_outcome = event.outcome
+                self.last_tree = None if event.outcome.changed is None else self.last_tree
             case GuestSession():
                 self.guest_session = event.id
             case ToolResult(failed=True):

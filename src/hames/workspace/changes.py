@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from hames.core.background import WHILE_THE_MODEL_THINKS, Background
 from hames.core.events import Event, Notice, TreeSaved
@@ -15,6 +15,13 @@ from hames.workspace.tree import is_rebuilt
 PATIENCE_SECONDS = 2
 
 
+class Earlier(NamedTuple):
+    """The trees of the work that a run takes up. One that was killed has no `end`."""
+
+    start: str
+    end: str | None
+
+
 class Changes:
     """Snapshots around the checks tell the worker's changes from whatever the checks themselves leave behind.
 
@@ -25,7 +32,7 @@ class Changes:
         self,
         snapshots: Snapshots,
         record: Callable[[Event], None],
-        earlier_start: str | None,
+        earlier: Earlier | None,
         journal: Journal,
         its_own: Callable[[str], bool] = lambda path: True,
     ) -> None:
@@ -37,9 +44,11 @@ class Changes:
         self.made_by_checks: set[str] = set()
         self._record = record
         self._start = ""
+        self._found = ""  # the tree as this run found it, which holds the work that it takes up
+        self._edited_since: list[str] = []  # since that work ended
         self._touched: set[str] = set()
         self._written: set[Path] = set()
-        self._starting = Background(lambda: self._take_first(earlier_start), WHILE_THE_MODEL_THINKS)
+        self._starting = Background(lambda: self._take_first(earlier), WHILE_THE_MODEL_THINKS)
 
     def begin(self) -> None:
         self._starting.start()
@@ -54,6 +63,12 @@ class Changes:
             if unreadable := sorted(self.snapshots.unreadable):
                 self._record(Notice(f"Unreadable, so left out of the tree: {listed(unreadable)}"))
         return self._start
+
+    def users_files(self) -> dict[str, tuple[str, str]]:
+        """The mode and hash of each, as the user last had it."""
+        files = self.snapshots.entries(self.starting_tree())
+        found = self.snapshots.entries(self._found) if self._edited_since else {}
+        return files | {path: found[path] for path in self._edited_since if path in found}
 
     def note_write(self, path: Path) -> None:
         self._written.add(path)
@@ -106,10 +121,19 @@ class Changes:
     def _between(self, before: str, after: str) -> list[str]:
         return list(filter(self._its_own, self.snapshots.changed(before, after)))
 
-    def _take_first(self, earlier_start: str | None) -> str:
-        continues = bool(earlier_start and self.snapshots.has(earlier_start))
-        if earlier_start and continues:
-            self.snapshots.follow(earlier_start)
-        tree = self.snapshots.take()
-        self.journal.open(self.snapshots.latest_state(), continues)
-        return earlier_start if earlier_start and continues else tree
+    def _take_first(self, earlier: Earlier | None) -> str:
+        """What was edited between two runs is the user's, so it joins the starting tree."""
+        snapshots = self.snapshots
+        if earlier and not snapshots.has(earlier.start):
+            earlier = None
+        if earlier:
+            snapshots.follow(earlier.start)
+        start = self._found = snapshots.take()
+        if earlier:
+            end = earlier.end if earlier.end and snapshots.has(earlier.end) else None
+            self._edited_since = snapshots.changed(end or earlier.start, self._found)
+            start = earlier.start
+            if end and self._edited_since:
+                start = snapshots.mixed(self._found, earlier.start, snapshots.changed(earlier.start, end))
+        self.journal.open(snapshots.latest_state(), start, earlier.start if earlier else None)
+        return start

@@ -86,6 +86,9 @@ class CheckRunner:
             check, started, start, changed, lambda copy: changes.snapshots.restore(start, changed, copy)
         )
 
+    def run_on_a_copy(self, check: Check, tree: str) -> CheckFinished:
+        return self.run_in_copy(check, CheckStarted(check.command, on_a_copy=True), tree, (), lambda copy: None)
+
     def run_in_copy(
         self, check: Check, started: CheckStarted, tree: str, paths: Collection[str], alter: Callable[[Path], None]
     ) -> CheckFinished:

@@ -35,6 +35,7 @@ class Entry(Struct, omit_defaults=True):
     before: State
     after: State | None = None  # None while the run goes on, and if it was killed
     undone: Undone | None = None
+    start: str | None = None  # the run's starting tree, if it was taken up from one that is not `before`
 
     @property
     def states(self) -> list[State]:
@@ -80,14 +81,22 @@ class Journal:
         self._history = history
         self._session, self._run, self._task = session, run, task
 
-    def open(self, now: State, continues: bool) -> None:
-        last = self._history.entries(self._session)[-1:] if continues and self._history else []
-        if last and last[0].after and not last[0].undone and _same_tree(last[0].after, now):
-            self.entry = msgspec.structs.replace(last[0], after=None)
-        else:
-            self.entry = Entry(UNDO_VERSION, self._session, self._run, one_line(self._task, 200), time.time(), now)
-        if self._history:
-            self._history.save(self.entry)
+    def open(self, now: State, start: str, earlier_start: str | None) -> None:
+        """A run that is taken up stays one entry, unless something else has changed the project meanwhile."""
+        own_start = None if start == now.tree else start
+        self.entry = Entry(
+            UNDO_VERSION, self._session, self._run, one_line(self._task, 200), time.time(), now, start=own_start
+        )
+        if not self._history:
+            return
+        last = next(reversed(self._history.entries(self._session)), None) if earlier_start else None
+        if last and (last.start or last.before.tree) == earlier_start:
+            last.start = None if start == last.before.tree else start
+            if last.after and not last.undone and _same_tree(last.after, now):
+                self.entry, last.after = last, None
+            else:
+                self._history.save(last)  # which keeps `start` in the store, should the new entry change nothing
+        self._history.save(self.entry)
 
     def close(self, now: State) -> None:
         assert self.entry

@@ -80,7 +80,7 @@ class Irreplaceable:
             committed = tree_entries(Git(self._root)(self._root, "ls-tree", "-r", "-z", "HEAD"))
         except GitError:  # no commit yet
             return []
-        start = self._changes.snapshots.entries(self._changes.starting_tree())
+        start = self._changes.users_files()
         edited = (path for path, (_, blob) in start.items() if committed.get(path, ("", blob))[1] != blob)
         return [path for path in edited if any(map((self._root / path).is_relative_to, inside))][:ENOUGH]
 

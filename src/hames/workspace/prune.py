@@ -46,7 +46,8 @@ def prune(history: History, snapshots: Snapshots, limits: UndoConfig) -> int | N
 
 def _sweep(snapshots: Snapshots, entries: list[Entry]) -> int:
     """git's own prune refuses a tree whose large files were never stored."""
-    needed = snapshots.objects_of(state.tree for entry in entries for state in entry.states)
+    trees = [state.tree for entry in entries for state in entry.states]
+    needed = snapshots.objects_of([*trees, *(entry.start for entry in entries if entry.start)])
     objects = snapshots.store / "objects"
     for file in objects.glob("??/*"):
         if file.parent.name + file.name not in needed:

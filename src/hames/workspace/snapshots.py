@@ -1,8 +1,9 @@
 """Snapshots of the tree, as git trees in a store of ours. The user's repository is only ever read."""
 
+import contextlib
 import io
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from hames.core.background import Background
@@ -130,19 +131,34 @@ class Snapshots:
         for path in sorted(set(paths) - wanted, reverse=True):
             if (into / path).parent.resolve() == (into / path).parent:
                 (into / path).unlink(missing_ok=True)
-        index = self.store / f"restore-{os.urandom(4).hex()}"
-        elsewhere = {"GIT_INDEX_FILE": str(index), "GIT_WORK_TREE": str(into)}
-        try:
-            self._git("read-tree", tree, variables=elsewhere)
-            self._git("checkout-index", "--force", "-z", "--stdin", paths=wanted, variables=elsewhere)
-        finally:
-            index.unlink(missing_ok=True)
+        with self._own_index(tree) as variables:
+            variables["GIT_WORK_TREE"] = str(into)
+            self._git("checkout-index", "--force", "-z", "--stdin", paths=wanted, variables=variables)
+
+    def mixed(self, tree: str, other: str, paths: Collection[str]) -> str:
+        """The hash of `tree`, with these paths as they are in `other`."""
+        theirs = self.entries(other)
+        removals = [f"0 {'0' * len(tree)}\t{path}" for path in paths if path not in theirs]
+        additions = [f"{' '.join(theirs[path])}\t{path}" for path in paths if path in theirs]
+        with self._own_index(tree) as variables:
+            self._git("update-index", "-z", "--index-info", paths=removals + additions, variables=variables)
+            return decode(self._git("write-tree", "--missing-ok", variables=variables)).strip()
 
     def not_stored(self, tree: str) -> set[str]:
         """The files that were too large to keep, and so can't be shown or restored."""
         listing = decode(self._git("rev-list", "--objects", "--missing=print", "--quiet", tree))
         missing = {line.removeprefix("?") for line in listing.splitlines()}
         return {path for path, (_, blob) in self.entries(tree).items() if blob in missing} if missing else set()
+
+    @contextlib.contextmanager
+    def _own_index(self, tree: str) -> Iterator[dict[str, str]]:
+        index = self.store / f"index-{os.urandom(4).hex()}"
+        variables = {"GIT_INDEX_FILE": str(index)}
+        try:
+            self._git("read-tree", tree, variables=variables)
+            yield variables
+        finally:
+            index.unlink(missing_ok=True)
 
     def _add(self, paths: list[str], lock: int, *options: str) -> None:
         packing = INTO_A_PACK if len(paths) > MOST_LOOSE_FILES and not options else ()

@@ -24,6 +24,7 @@ def found(init, pit):
         ({"requirements-dev.txt": "pytest>=8", "poetry.lock": ""}, "poetry run python -m pytest -q"),
         ({"pytest.ini": "", "uv.lock": ""}, "uv run --no-sync python -m pytest -q"),
         ({"tests/a/test_a.py": "def test_a(): pass", ".venv/pyvenv.cfg": ""}, ".venv/bin/python -m pytest -q"),
+        ({"pytest.ini": "", "src/lib/__init__.py": ""}, "PYTHONPATH=src python3 -m pytest -q"),
         ({"manage.py": "from django.core import management"}, "python3 manage.py test"),
         ({"package.json": "\ufeff" + SCRIPT}, "npm test"),
         ({"package.json": SCRIPT, "pnpm-lock.yaml": ""}, "pnpm test"),

@@ -92,7 +92,12 @@ def _node(folder: Folder) -> str | None:
 
 def _python(folder: Folder) -> str | None:
     runner = folder.first(PYTHON_RUNNERS) or _runner_by_style(folder)
-    return f"{folder.first(PYTHONS) or 'python3'} {runner}" if runner else None
+    if not runner:
+        return None
+    if python := folder.first(PYTHONS):
+        return f"{python} {runner}"
+    has_packages_in_src = any(folder.path.glob("src/*/__init__.py"))  # which no environment of its own has installed
+    return f"PYTHONPATH=src python3 {runner}" if has_packages_in_src else f"python3 {runner}"
 
 
 def _runner_by_style(folder: Folder) -> str | None:

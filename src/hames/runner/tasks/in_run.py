@@ -46,7 +46,7 @@ class TaskRun:
         self._checks = checks_of(task, policy.project)
         if options.no_check and self._checks:
             raise UsageError("bad_usage", "A task's checks always run. Leave out --no-check.")
-        self._tree_before = None if options.worktree else self._code.tree
+        self.tree_before = None if options.worktree else self._code.tree
         self.briefing: Loaded | None = None  # set once it has been opened; a resumed run has had it
         self.base: str | None = None
 
@@ -56,7 +56,7 @@ class TaskRun:
         assert task.first
         text = Briefing(task, self._code).text(DEFAULT_TOKENS)
         self.briefing = Loaded("task", "the task's briefing", f"{text}\n\n{prompt('task_run')}")
-        self.base = last.base if last and last.tree == self._tree_before else None
+        self.base = last.base if last and last.tree == self.tree_before else None
         findings = "\n".join(f"- {finding}" for entry in task.open_rejections for finding in entry.findings)
         told = prompt("task_findings", findings=clip(findings, MAX_GOAL_CHARACTERS)) if findings else ""
         return "\n\n".join(filter(None, [task.title, clip(task.first.text, MAX_GOAL_CHARACTERS), told, words.strip()]))
@@ -127,7 +127,7 @@ class TaskRun:
         """Then the last handoff, or the claim, still stands."""
         if only_read and self.task.status == "claimed":
             return True
-        has_changed = changes.tree not in ("", self._tree_before) if self._tree_before else bool(outcome.changed)
+        has_changed = changes.tree not in ("", self.tree_before) if self.tree_before else bool(outcome.changed)
         return not (has_changed or outcome.answer or outcome.exit_code == 0 or outcome.cause == "agent_blocked")
 
     def _write(self, run: str, entries: list[Entry]) -> Task:
