@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from scipy import stats
 
 from benchmarks import calibration
-from hames.bench.analysis.intervals import holm, paired, rate, sign_flip
+from hames.bench.analysis.intervals import holm, normal_critical, paired, rate, sign_flip, wilson
 from hames.bench.analysis.power import power
 from tests.bench.simulated import World, scores
 
@@ -53,6 +53,13 @@ def test_the_tests_agree_with_scipy():
     )
     flipped = stats.permutation_test((differences,), np.mean, permutation_type="samples")
     assert sign_flip(differences) == pytest.approx(flipped.pvalue)
+
+
+@pytest.mark.parametrize("passes", [0, 7, 21])
+def test_wilsons_interval_agrees_with_scipy_and_holds_its_share(passes):
+    found = wilson(passes / 21, 21, normal_critical())
+    assert (found.low, found.high) == pytest.approx(stats.binomtest(passes, 21).proportion_ci(method="wilson"))
+    assert 0 <= found.low <= found.value <= found.high <= 1
 
 
 def test_holm_counts_the_claims_without_data():

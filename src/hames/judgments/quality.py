@@ -35,10 +35,15 @@ def right_answers(cases: Sequence[Case]) -> int:
 
 
 def interval(right: int, rows: int) -> tuple[float, float]:
-    """Wilson's, at 95%."""
-    z = NormalDist().inv_cdf(0.975)
-    middle, margin = right + z * z / 2, z * math.sqrt(right * (rows - right) / rows + z * z / 4)
-    return max(0, middle - margin) / (rows + z * z), min(1, (middle + margin) / (rows + z * z))
+    """At 95%."""
+    return wilson_bounds(right / rows, rows, NormalDist().inv_cdf(0.975))
+
+
+def wilson_bounds(share: float, trials: float, z: float) -> tuple[float, float]:
+    pull = z * z / trials
+    centre, half = share + pull / 2, math.sqrt(pull * share * (1 - share) + pull * pull / 4)
+    low, high = (centre - half) / (1 + pull), (centre + half) / (1 + pull)
+    return low if share > 0 else 0.0, high if share < 1 else 1.0  # rounding could put the share outside them
 
 
 def calibration(question: Question, cases: Sequence[Case], rows: int, temperature: float) -> Calibration:

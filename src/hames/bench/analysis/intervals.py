@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from hames.bench.analysis.report import Estimate
+from hames.judgments.quality import wilson_bounds
 
 Array = NDArray[np.float64]
 
@@ -47,10 +48,7 @@ def normal_critical(alpha: float = ALPHA) -> float:
 
 
 def wilson(share: float, trials: float, z: float) -> Estimate:
-    pull = z * z / trials
-    centre, half = share + pull / 2, math.sqrt(pull * share * (1 - share) + pull * pull / 4)
-    low, high = (centre - half) / (1 + pull), (centre + half) / (1 + pull)
-    return Estimate(share, low if share > 0 else 0.0, high if share < 1 else 1.0)
+    return Estimate(share, *wilson_bounds(share, trials, z))
 
 
 def rate(values: Array) -> Estimate:
