@@ -9,9 +9,10 @@ from urllib.parse import quote
 
 import msgspec
 
+from hames.bench.folders import alone_in
 from hames.bench.records import RAN_SHORT, RESULTS_VERSION, Cell, Record, Results, Stage, Study
 from hames.core.errors import HamesError, UsageError
-from hames.core.files import try_lock, write_atomically
+from hames.core.files import write_atomically
 from hames.core.stored import decode_stored
 from hames.core.text import count
 
@@ -29,13 +30,10 @@ class Store:
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        descriptor = os.open(self.folder, os.O_RDONLY)
-        try:
-            if not try_lock(descriptor):
+        with alone_in(self.folder) as is_alone:
+            if not is_alone:
                 raise HamesError("bench_busy", f"Another hames is writing to {self.folder}. Wait for it, or end it.")
             yield
-        finally:
-            os.close(descriptor)
 
     @property
     def has_study(self) -> bool:

@@ -2,12 +2,12 @@
 
 import contextlib
 import os
-import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from msgspec import Struct
 
+from hames.bench.folders import scratch_folder
 from hames.bench.trees import File, Tree, write_tree
 from hames.config.schema import Config
 from hames.core.files import private_folder, remove_folder
@@ -53,15 +53,6 @@ class Yard:
             return self.run(command, folder, seconds, texts)
         finally:
             remove_folder(folder)
-
-
-@contextlib.contextmanager
-def scratch_folder() -> Iterator[Path]:
-    folder = Path(tempfile.mkdtemp(prefix="hames-bench-")).resolve()
-    try:
-        yield folder
-    finally:
-        remove_folder(folder)
 
 
 @contextlib.contextmanager

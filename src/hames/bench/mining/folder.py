@@ -9,12 +9,13 @@ from pathlib import Path
 import msgspec
 from msgspec import field
 
+from hames.bench.folders import alone_in
 from hames.bench.mining.reasons import REASONS, PassedOver
 from hames.bench.sanity import try_controls
 from hames.bench.scenario import SCENARIO_VERSION, SCRIPT, Scenario, Script, read_scenario
 from hames.bench.trees import write_tree
 from hames.core.errors import HamesError, UsageError
-from hames.core.files import remove_folder, try_lock, write_atomically
+from hames.core.files import remove_folder, write_atomically
 from hames.core.stored import Versioned, decode_stored
 
 RECORD_VERSION = 1
@@ -63,9 +64,8 @@ def open_folder(path: Path, check: str, timeout: float) -> Iterator[Folder]:
         raise UsageError("bad_usage", f"{path} is the project itself. Name a folder of their own, such as ../mined.")
     is_new = not path.exists()
     path.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        if not try_lock(descriptor):
+    with alone_in(path) as is_alone:
+        if not is_alone:
             raise HamesError("busy", f"Another hames is mining into {path}. Wait for it, or name another folder.")
         remove_folder(path / DRAFTS)
         try:
@@ -73,8 +73,6 @@ def open_folder(path: Path, check: str, timeout: float) -> Iterator[Folder]:
         finally:
             if is_new and not any(path.iterdir()):
                 path.rmdir()
-    finally:
-        os.close(descriptor)
 
 
 def _read_record(path: Path) -> Record:

@@ -17,7 +17,7 @@ from hames.bench.session.job import Job
 from hames.bench.trees import write_tree
 from hames.bench.yard import make_repository
 from hames.config.schema import SeatConfig
-from hames.core.files import private_folder, remove_folder, try_lock, write_atomically
+from hames.core.files import alone_with, private_folder, remove_folder, write_atomically
 from hames.core.seat import Seat
 from hames.core.secrets import harmless_variables
 from hames.guard import secret_files
@@ -72,8 +72,8 @@ def claim_room(state: Path) -> Iterator[Room]:
     """It is empty, but its path is used again: harnesses put that in their prompts, which providers cache."""
     rooms = private_folder(state / ROOMS)
     for number in itertools.count(1):
-        with (rooms / f"{number}.lock").open("ab") as lock:
-            if try_lock(lock.fileno()):
+        with alone_with(rooms / f"{number}.lock") as is_alone:
+            if is_alone:
                 remove_folder(folder := rooms / str(number))  # a kill may have left it
                 try:
                     yield Room(private_folder(folder), state)
