@@ -124,18 +124,6 @@ def read_plan(path: Path) -> Plan:
     return plan
 
 
-def as_toml(document: Document) -> str:
-    import tomlkit
-
-    return tomlkit.dumps(_without_nones(document))
-
-
-def _without_nones(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_nones(inner) for key, inner in value.items() if inner is not None}
-    return value
-
-
 def _claim(one: Comparison) -> Claim:
     where = f" on suite {one.suite}" if one.suite else ""
     name = f"{one.better}-beats-{one.than}" + (f"-on-{one.suite}" if one.suite else "")

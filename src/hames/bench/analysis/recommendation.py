@@ -10,8 +10,8 @@ from hames.bench.analysis.grid import Grid
 from hames.bench.analysis.intervals import ALPHA, TINY, Array, slope
 from hames.bench.analysis.report import Advice, Findings, Policy, Recommendation
 from hames.bench.analysis.wording import points
-from hames.bench.plan import as_toml
 from hames.bench.records import Study
+from hames.bench.toml_text import as_toml
 from hames.core.text import listed, one_line, printable
 from hames.runner.wording import dollars
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from hames.bench.folders import alone_in
 from hames.bench.mining.reasons import REASONS, PassedOver
 from hames.bench.sanity import try_controls
 from hames.bench.scenario import SCENARIO_VERSION, SCRIPT, Scenario, Script, read_scenario
+from hames.bench.toml_text import as_toml
 from hames.bench.trees import write_tree
 from hames.core.errors import HamesError, UsageError
 from hames.core.files import remove_folder, write_atomically
@@ -87,24 +87,5 @@ def _read_record(path: Path) -> Record:
 
 
 def _toml(script: Script, notes: list[str]) -> str:
-    (turn,), (check,) = script.turns, script.checks
-    tables = {
-        f"version = {SCENARIO_VERSION}\ntimeout = {script.timeout:g}": {
-            "suite": script.suite,
-            "title": script.title,
-            "acceptance": script.acceptance,
-        },
-        "\n[[turns]]": {"say": turn.say, "check": turn.check, "solution.run": turn.solution.run},
-        "\n[[checks]]": {"name": check.name, "run": check.run, "prints": check.prints},
-    }
-    lines = [f"# {note}" for note in notes]
-    for head, values in tables.items():
-        lines += [head, *(f"{key} = {_string(value)}" for key, value in values.items() if value)]
-    return "\n".join(lines) + "\n"
-
-
-def _string(text: str) -> str:
-    """tomlkit would write an escape character as \\e, which tomllib doesn't read."""
-    escaped = re.sub(r'["\\]', r"\\\g<0>", text)
-    escaped = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: f"\\u{ord(found[0]):04x}", escaped)
-    return f'"""\n{escaped}"""' if "\n" in text else f'"{escaped}"'
+    document = {"version": SCENARIO_VERSION} | msgspec.to_builtins(script)
+    return "".join(f"# {note}\n" for note in notes) + as_toml(document)

@@ -2,6 +2,8 @@
 
 import re
 
+from msgspec.structs import replace
+
 from hames.bench.mining.candidate import (
     MAX_COMMAND_BYTES,
     Candidate,
@@ -53,12 +55,13 @@ class Trial:
         fixture, shown = (one.unsolved, self.command) if why_shown else (one.before, None)
         run = "\n".join(filter(None, (removal(fixture, one.tests), self.command)))
         prints = next((pattern for pattern in PASSED if re.search(pattern, again.output, re.MULTILINE)), None)
+        turn, deletes = Turn(turn_of(request, shown), shown), removal(fixture, one.code)
         script = Script(
             suite=SUITE,
             title=one_line(request.partition("\n")[0], 100),
             acceptance=self._acceptance(fixture),
             timeout=self._seconds,
-            turns=[Turn(turn_of(request, shown), shown, Act(run=removal(fixture, one.code)))],
+            turns=[replace(turn, solution=Act(run=deletes)) if deletes else turn],
             checks=[Check("the commit's tests pass", run=run, prints=prints)],
         )
         return Scenario(name_of(one), script, fixture, files_of(one.tests), [files_of(one.code)], [{}]), why_shown

@@ -12,8 +12,8 @@ import msgspec
 from msgspec.structs import replace
 
 from hames.bench.catalogue import BUILT_IN
-from hames.bench.plan import as_toml
 from hames.bench.session.job import Job
+from hames.bench.toml_text import as_toml
 from hames.bench.trees import write_tree
 from hames.bench.yard import make_repository
 from hames.config.schema import SeatConfig
