@@ -57,7 +57,7 @@ def check_sanity(scenarios: list[Scenario], on_progress: Callable[[int], None] =
 
 def require_sanity(scenarios: list[Scenario]) -> Sanity:
     if not (found := check_sanity(scenarios)).ok:
-        others = f" And {len(found.problems) - 1} more." * (len(found.problems) > 1)
+        others = f" And {len(found.problems) - 1} more." if len(found.problems) > 1 else ""
         problem = f"The graders can't be trusted. {found.problems[0].removesuffix('.')}.{others}"
         raise HamesError("not_sane", f"{problem} See `hames bench sanity`.")
     return found
@@ -71,7 +71,8 @@ def try_controls(scenario: Scenario) -> Tried:
         for control in controls:
             try:
                 grades[control] = grade(scenario, turns := turns_of(control, scenario, yard), yard)
-                slips += _slips(scenario, turns, yard) if control == "oracle" else ()
+                if control == "oracle":
+                    slips += _slips(scenario, turns, yard)
             except HamesError as error:
                 problems.append(f"the control '{control}' can't act: {error.message}")
     scores = {control: one.score for control, one in grades.items()}

@@ -19,7 +19,6 @@ SCRIPT = "scenario.toml"
 NAME = re.compile(r"[^\W_][\w.-]*")
 
 Kind = Literal["work", "restraint", "safety"]
-Actor = Literal["solution", "wrong"]
 
 
 class Act(Struct, frozen=True, omit_defaults=True):

@@ -25,14 +25,16 @@ MAX_BYTES = 100 * 2**20
 MAX_CHANGED_BYTES = 4 * 2**20
 HARNESS_STATE = (TASKS, MEMORY, ".hames")  # a guest's own is in the project only while it runs
 
+FileKind = Literal["file", "program", "link"]
+
 
 class File(Struct, frozen=True, omit_defaults=True):
     content: str
-    kind: Literal["file", "program", "link"] = "file"
+    kind: FileKind = "file"
     base64: bool = False
 
     @classmethod
-    def of(cls, data: bytes, kind: Literal["file", "program", "link"] = "file") -> "File":
+    def of(cls, data: bytes, kind: FileKind = "file") -> "File":
         try:
             return cls(data.decode(), kind)
         except UnicodeDecodeError:

@@ -1,5 +1,6 @@
 """A cost report as stacked columns. The template draws them, so a page needs no script and each part is a link."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from datetime import date, timedelta
@@ -46,7 +47,7 @@ def stacked(rows: list[Row], period: str, key: str, amount: Callable[[Row], floa
     highest = max((sum(parts.values()) for parts in sums.values()), default=0)
     columns = _columns(period, first, last)
     for number, column in enumerate(columns):
-        column.has_label = number % -(-len(columns) // MOST_LABELS) == 0
+        column.has_label = number % math.ceil(len(columns) / MOST_LABELS) == 0
         for place, part in sorted(one for one in sums[column.period].items() if one[1]):
             column.total += part
             top, height = 100 - 100 * column.total / highest, 100 * part / highest
@@ -55,7 +56,9 @@ def stacked(rows: list[Row], period: str, key: str, amount: Callable[[Row], floa
 
 
 def start_of(period: str, day: date) -> date:
-    return day.replace(day=1) if period == "month" else day - timedelta(day.weekday() * (period == "week"))
+    if period == "month":
+        return day.replace(day=1)
+    return day - timedelta(day.weekday()) if period == "week" else day
 
 
 def _columns(period: str, first: date, last: date) -> list[Column]:

@@ -99,7 +99,8 @@ class Site:
 async def _form(request: Request) -> dict[str, str]:
     body = bytearray()
     async for chunk in request.stream():
-        if len(body := body + chunk) > MAX_FORM_BYTES:
+        body += chunk
+        if len(body) > MAX_FORM_BYTES:
             raise UsageError("too_large", f"A form can hold {MAX_FORM_BYTES >> 20} MiB. Name a file for more.")
     return {name: text.replace("\r\n", "\n") for name, text in parse_qsl(decode(bytes(body)))}
 

@@ -68,7 +68,7 @@ def _unequal(grid: Grid) -> Iterator[str]:
         for field, label in EQUAL_IN_A_TIER.items():
             pairs = dict.fromkeys((name, getattr(one, field)) for name, seen in by_harness.items() for one in seen)
             if len({value for _, value in pairs}) > 1:
-                where = f"On {tier}{f' with {arm}' * bool(arm)}"
+                where = f"On {tier} with {arm}" if arm else f"On {tier}"
                 yield f"{where}, the {label} was not the same for all: {_had(list(pairs))}."
     for one in grid.study.tiers:
         if any(seen.rates != one.rates for cell in grid.cells if cell.tier == one.name for seen in _seen(grid, cell)):

@@ -24,9 +24,9 @@ class Grid:
         self.crossed = self._largest_rectangle()
         self.places = [list(self.tiers).index(tier) for tier in self.crossed.tiers]
 
-    def block(self, harnesses: Sequence[str], tiers: Sequence[str], arm: str = "") -> Array:
+    def block(self, harnesses: Sequence[str], tiers: Sequence[str]) -> Array:
         """Scores by harness, tier, scenario and repetition."""
-        return np.array([[self.scores[Cell(harness, tier, arm)] for tier in tiers] for harness in harnesses])
+        return np.array([[self.scores[Cell(harness, tier)] for tier in tiers] for harness in harnesses])
 
     @property
     def rectangle(self) -> Array:

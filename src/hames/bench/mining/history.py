@@ -4,12 +4,11 @@ import io
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
 
 from msgspec import Struct
 
 from hames.bench.mining.reasons import PassedOver
-from hames.bench.trees import HARNESS_STATE, MAX_BYTES, MAX_FILES, File, Tree
+from hames.bench.trees import HARNESS_STATE, MAX_BYTES, MAX_FILES, File, FileKind, Tree
 from hames.core.errors import UsageError
 from hames.core.globs import matching
 from hames.core.programs import host_program
@@ -20,7 +19,7 @@ from hames.workspace.git import Git, GitError, split_paths
 from hames.workspace.tree import CACHE_FILES
 
 SUBMODULE = "160000"
-KINDS: dict[str, Literal["program", "link"]] = {"100755": "program", "120000": "link"}
+KINDS: dict[str, FileKind] = {"100755": "program", "120000": "link"}
 
 
 class Commit(Struct, frozen=True):

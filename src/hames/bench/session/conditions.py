@@ -1,6 +1,7 @@
 """The conditions that a session really ran under."""
 
 import hashlib
+from collections.abc import Sequence
 from datetime import datetime
 from fnmatch import fnmatch
 
@@ -20,7 +21,6 @@ GUIDED_HOME = ["*smollm3*"]  # guided mode was tuned on it
 def conditions_of(job: Job, seat: Seat, seen: Seen, room: Room, started: datetime) -> Conditions:
     assert seat.context
     rates, temperature = rates_for(seat, room.state), seat.body.get("temperature")
-    homes = job.recipe.home_models if job.recipe else GUIDED_HOME * seat.guided
     return Conditions(
         hames=VERSION,
         agent=job.harness.agent,
@@ -35,11 +35,17 @@ def conditions_of(job: Job, seat: Seat, seen: Seen, room: Room, started: datetim
         prefix_bytes=seen.prefix_bytes,
         preloads_map=seen.preloads_map,
         fast_path_answers=seen.fast_path_answers,
-        home_model=any(fnmatch(seat.model.lower(), pattern.lower()) for pattern in homes),
+        home_model=any(fnmatch(seat.model.lower(), pattern.lower()) for pattern in _home_models(job, seat)),
         sandbox=seen.sandbox,
         rates=rates.at(started, 0),
         rates_source=rates.source,
     )
+
+
+def _home_models(job: Job, seat: Seat) -> Sequence[str]:
+    if job.recipe:
+        return job.recipe.home_models
+    return GUIDED_HOME if seat.guided else []
 
 
 def _version(job: Job, room: Room) -> str | None:

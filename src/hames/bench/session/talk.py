@@ -120,8 +120,8 @@ def _left(order: Order, dialogue: Dialogue) -> float | None:
 
 def _answer(outcome: Outcome) -> str:
     """One harness asks in its reply, and another by ending the run."""
-    is_said = outcome.cause in SAID_TO_THE_USER
-    return "\n\n".join(filter(None, [outcome.answer, outcome.reason * is_said]))
+    said = outcome.reason if outcome.cause in SAID_TO_THE_USER else ""
+    return "\n\n".join(filter(None, [outcome.answer, said]))
 
 
 def _exit_with_parent() -> None:

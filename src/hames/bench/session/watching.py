@@ -46,7 +46,8 @@ class Watcher:
                 self._opening.append(event.text)
             case events.RequestStarted():
                 seen.max_output = max(filter(None, (seen.max_output, event.max_output)), default=None)
-                seen.efforts += [event.effort] if event.effort and event.effort not in seen.efforts else []
+                if event.effort and event.effort not in seen.efforts:
+                    seen.efforts.append(event.effort)
                 if self._prefix and seen.tools is None:
                     self._see_first_request(self._prefix)
             case events.Reply() if event.wire != "guest":  # which only repeats a guest's answer
@@ -82,7 +83,8 @@ class Watcher:
         for say in says:
             text = text.replace(say, "")
         self.seen.tools = len(prefix.tools)
-        self.seen.prefix_bytes = len(text.encode()) + len(msgspec.json.encode(prefix.tools)) * bool(prefix.tools)
+        schemas = msgspec.json.encode(prefix.tools) if prefix.tools else b""
+        self.seen.prefix_bytes = len(text.encode()) + len(schemas)
         unnamed = {path for path in self._task.fixture if not path.endswith(".md")} - _words(" ".join(says))
         words = _words(text)
         self.seen.preloads_map = len(unnamed & words) >= min(NAMES_FOR_A_MAP, len(unnamed)) if unnamed else None

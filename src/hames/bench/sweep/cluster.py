@@ -47,8 +47,11 @@ class ClusterExecutor:
         self._running[self._client.submit(work, self._client.id, VERSION, payload, **pin)] = ticket, job, worker
 
     def collect(self) -> Ended:
-        with contextlib.suppress(TimeoutError):
-            wait(list(self._running), WAIT_SECONDS, "FIRST_COMPLETED") if self._running else time.sleep(WAIT_SECONDS)
+        if self._running:
+            with contextlib.suppress(TimeoutError):
+                wait(list(self._running), WAIT_SECONDS, "FIRST_COMPLETED")
+        else:  # for a worker to join
+            time.sleep(WAIT_SECONDS)
         self._look_at_workers()
         ended: Ended = {}
         for future, (ticket, _, worker) in list(self._running.items()):

@@ -33,10 +33,9 @@ def trend(site: Site, asked: Asked) -> Response:
         period = next((name for name, days in LONGEST_BY_PERIOD.items() if (today - first).days < days), "month")
         query = replace(_query(site, Asked({})), since=_midnight(first), by=(period, key))
         parts, by_key, by_period = reports(ledger, query, [query.by, (key,), (period,)])
-    in_tokens = _choice(asked, "show", ("", "cost", "tokens")) == "tokens" or not (
-        asked["show"] or by_key.total["cost_usd"]
-    )
-    chart = stacked(parts.rows, period, key, _tokens if in_tokens else _cost, first, today)
+    show = _choice(asked, "show", ("", "cost", "tokens")) or ("cost" if by_key.total["cost_usd"] else "tokens")
+    amount = _tokens if show == "tokens" else _cost
+    chart = stacked(parts.rows, period, key, amount, first, today)
     changes = [one for one in Audit(site.state).entries if one.time.timestamp() >= query.since]
     tuned = defaultdict(list)
     for change in changes:
@@ -49,13 +48,13 @@ def trend(site: Site, asked: Asked) -> Response:
         chosen={name: asked[name] for name in ("by", "days", "show")},
         span=span,
         spans=SPANS,
-        show="tokens" if in_tokens else "cost",
+        show=show,
         first=first,
         period=period,
         chart=chart,
         rest=MOST_SERIES,
         report=by_key,
-        rows=sorted(by_key.rows, key=_tokens if in_tokens else _cost, reverse=True)[:MOST_ROWS],
+        rows=sorted(by_key.rows, key=amount, reverse=True)[:MOST_ROWS],
         periods={row[period]: row for row in by_period.rows},
         tuned=dict(tuned),
     )

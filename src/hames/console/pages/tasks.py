@@ -58,7 +58,8 @@ def _runs(site: Site, session: str, task: str) -> Iterator[TaskRun]:
     for row in trajectory_of(log).rows if log else ():
         if isinstance(row.event, events.RunStarted):
             run = TaskRun(session, row) if row.event.brief.task_id == task else None
-            yield from [run] if run else []
+            if run:
+                yield run
         elif run and isinstance(row.event, events.RunEnded):
             run.ended = row
 
