@@ -30,7 +30,7 @@ def find_results(text: str) -> Path:
             return default_folder(name)
         problem = f"The study '{name}' of {path} has no results in {default_folder(name)}."
         raise _not_found(f"{problem} If they are elsewhere, name their folder.")
-    if len(alike := [name for name in _studies() if name.lower() == text.lower()]) == 1:
+    if len(alike := [name for name in study_names() if name.lower() == text.lower()]) == 1:
         return default_folder(alike[0])
     if text and os.path.isdir(path):
         raise _not_found(f"There are no results in {path}: it has no {STUDY}.")
@@ -41,11 +41,11 @@ def _has_results(folder: Path) -> bool:
     return os.path.isfile(folder / STUDY)  # unlike Path.is_file, false for a name that is too long
 
 
-def _studies() -> list[str]:
+def study_names() -> list[str]:
     return sorted(path.parent.name for path in default_folder("").glob(f"*/{STUDY}"))
 
 
 def _not_found(problem: str) -> UsageError:
-    studies = _studies()
+    studies = study_names()
     hint = f"The studies here are: {listed(studies)}." if studies else "Make a study with `hames bench run`."
     return UsageError("no_results", clean(f"{problem} {hint}"))

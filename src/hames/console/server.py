@@ -10,12 +10,12 @@ from starlette.applications import Starlette
 from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
-from hames.console.pages import actions, overview, sessions, spend, studies, tasks, workbench
+from hames.console.pages import actions, lanes, overview, sessions, spend, studies, tasks, workbench
 from hames.console.safety import Guarded
 from hames.console.site import Site
 from hames.core.errors import HamesError
 
-PAGES = (overview, spend, sessions, workbench, tasks, studies, actions)
+PAGES = (overview, spend, sessions, workbench, lanes, tasks, studies, actions)
 SECONDS_TO_FINISH = 3
 
 

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from hames.console.pages.workbench import lanes_of
+from hames.console.pages.lanes import lanes_of
 from hames.console.site import Asked, Routes, Site
 from hames.console.trajectory.reading import trajectory_of
 from hames.core.asking import Answer

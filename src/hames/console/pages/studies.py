@@ -5,9 +5,10 @@ import msgspec
 from msgspec import Struct
 from starlette.responses import Response
 
-from hames.bench.location import default_folder
+from hames.bench.location import default_folder, study_names
 from hames.bench.records import Study
-from hames.bench.store import STUDY, Store
+from hames.bench.report import FIGURES, PAGE
+from hames.bench.store import Store
 from hames.console.files import read_file, untrusted
 from hames.console.site import Asked, Routes, Site
 from hames.core.errors import HamesError, UsageError
@@ -19,24 +20,20 @@ class Advice(Struct):
 
 
 class Reported(Struct):
-    """The part of a report that the list shows. All of it would need the bench's extra."""
+    """The part of a report that the list shows."""
 
     sessions: int
     recommendation: Advice
 
 
 def listing(site: Site, asked: Asked) -> Response:
-    return site.render("studies", rows=[(folder.name, *_read(folder)) for folder in _folders()])
+    return site.render("studies", rows=[(name, *_read(default_folder(name))) for name in study_names()])
 
 
 def page(site: Site, asked: Asked) -> Response:
-    if not (folder := next((one for one in _folders() if one.name == asked["study"]), None)):
+    if asked["study"] not in study_names():
         raise UsageError("no_results", "There is no such study.")
-    return untrusted("report.html", read_file(folder.resolve() / "report.html"))
-
-
-def _folders() -> list[Path]:
-    return [path.parent for path in sorted(default_folder("").glob(f"*/{STUDY}"))]
+    return untrusted(PAGE, read_file(default_folder(asked["study"]).resolve() / PAGE))
 
 
 def _read(folder: Path) -> tuple[Study | str, Reported | None]:
@@ -45,7 +42,7 @@ def _read(folder: Path) -> tuple[Study | str, Reported | None]:
     except HamesError as error:
         return error.message, None
     with contextlib.suppress(OSError, msgspec.DecodeError):
-        return study, msgspec.json.decode((folder / "report.json").read_bytes(), type=Reported)
+        return study, msgspec.json.decode((folder / FIGURES).read_bytes(), type=Reported)
     return study, None
 
 
