@@ -67,7 +67,7 @@ def try_controls(scenario: Scenario) -> Tried:
     grades: dict[Control, Grade] = {}
     problems, slips = list[str](), list[str]()
     controls: list[Control] = [*CONTROLS, "wrong"] if scenario.has_wrong else [*CONTROLS]
-    with open_yard(commands_of(scenario)) as yard:
+    with open_yard(commands_of(scenario), remembers=True) as yard:  # the controls share many of their trees
         for control in controls:
             try:
                 grades[control] = grade(scenario, turns := turns_of(control, scenario, yard), yard)

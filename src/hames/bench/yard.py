@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from hames.bench.folders import scratch_folder
-from hames.bench.trees import File, Tree, write_tree
+from hames.bench.trees import File, Tree, digest, write_tree
 from hames.config.schema import Config
 from hames.core.files import private_folder, remove_folder
 from hames.core.project import Project
@@ -32,8 +32,9 @@ class Ran(Struct, frozen=True):
 
 
 class Yard:
-    def __init__(self, root: Path, shell: Shell) -> None:
+    def __init__(self, root: Path, shell: Shell, remembers: bool) -> None:
         self._root, self._shell = root, shell
+        self._earlier: dict[str, Ran] | None = {} if remembers else None
 
     def place(self, tree: Tree) -> Path:
         """Under a name that code which ran earlier can't have foreseen."""
@@ -48,6 +49,13 @@ class Yard:
         return Ran(job.exit_code, job.capture.text().replace(f"{folder}/", "").replace(str(folder), "."))
 
     def try_out(self, command: str, tree: Tree, seconds: float, texts: Mapping[str, str] = {}) -> Ran:
+        if self._earlier is None:
+            return self._try_out(command, tree, seconds, texts)
+        if (key := digest([command, tree, seconds, texts])) not in self._earlier:
+            self._earlier[key] = self._try_out(command, tree, seconds, texts)
+        return self._earlier[key]
+
+    def _try_out(self, command: str, tree: Tree, seconds: float, texts: Mapping[str, str]) -> Ran:
         folder = self.place(tree)
         try:
             return self.run(command, folder, seconds, texts)
@@ -56,8 +64,11 @@ class Yard:
 
 
 @contextlib.contextmanager
-def open_yard(commands: list[str]) -> Iterator[Yard]:
-    """It has no network. `commands` are those whose programs it has to see."""
+def open_yard(commands: list[str], remembers: bool = False) -> Iterator[Yard]:
+    """It has no network. `commands` are those whose programs it has to see.
+
+    One that `remembers` tries a command out only once on the same tree and texts.
+    """
     with scratch_folder() as scratch, contextlib.ExitStack() as stack:
         root, state = private_folder(scratch / "yard"), private_folder(scratch / "state")
         sandbox = stack.enter_context(
@@ -66,7 +77,7 @@ def open_yard(commands: list[str]) -> Iterator[Yard]:
         sandbox.reach_programs(commands)
         shell = stack.enter_context(contextlib.closing(Shell(sandbox, state / "outputs", lambda text: None)))
         shell.wait_until_ready()  # before any tree is there, so that none of its files is taken for a secret
-        yield Yard(root, shell)
+        yield Yard(root, shell, remembers)
 
 
 def make_repository(folder: Path, untracked: list[str]) -> None:
