@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 import urllib3
 
+from hames.console.server import listen
 from hames.core.project import Project
 from tests.console.browsing import console
 from tests.scripted import Turn, call
@@ -40,6 +41,11 @@ def test_only_its_own_pages_with_the_token_are_answered(pit):
         with pytest.raises(ConnectionRefusedError):
             socket.create_connection(("127.0.0.2", port))
         assert json.loads(pit.hames("console", "--port", str(port), "--json").stdout)["error"]["code"] == "port_in_use"
+
+
+def test_an_answer_is_sent_without_waiting_for_an_acknowledgement():
+    with listen(0) as listener, socket.create_connection(listener.getsockname()), listener.accept()[0] as accepted:
+        assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
 
 
 def test_bad_addresses_and_forms_get_their_cause(pit, install):

@@ -19,13 +19,19 @@ PAGES = (overview, spend, sessions, workbench, lanes, tasks, studies, actions)
 SECONDS_TO_FINISH = 3
 
 
-def serve(folder: Path, port: int, announce: Callable[[str], None]) -> None:
+def listen(port: int) -> socket.socket:
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
         fix = "Choose another with --port, or leave that out."
         raise HamesError("port_in_use", f"Can't listen on port {port}: {error.strerror}. {fix}") from None
-    with listener, contextlib.closing(site := Site(folder, listener.getsockname()[1])):
+    # asyncio sets this only on sockets that it made. Without it, a body waits 40 ms for its headers' acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def serve(folder: Path, port: int, announce: Callable[[str], None]) -> None:
+    with listen(port) as listener, contextlib.closing(site := Site(folder, listener.getsockname()[1])):
         routes = [site.route(*route) for page in PAGES for route in page.ROUTES]
         static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
         app = Starlette(routes=[Mount(f"/{site.token}", routes=[*routes, static])])
