@@ -25,6 +25,21 @@ pytestmark = pytest.mark.xdist_group("console")
 PLANT = "\"'><img src=x onerror=alert(1) class=planted>{{7*7}}"
 PICTURE = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"><script>alert(1)</script></svg>'
 PARTS = ("", "spend", "sessions", "projects", "bench")
+# In one call, since a call for each click would take most of the test's time.
+AS_LOADED_AND_WITH_EACH_RECORD = """async () => {
+  const state = () => [document.querySelectorAll(".planted, [onerror]").length, document.body.textContent];
+  const states = [state()];
+  for (const link of document.querySelectorAll("#rows li:not(.minor) > a")) {
+    await new Promise((shown, fail) => {
+      new MutationObserver(shown).observe(document.getElementById("inspector"), { childList: true });
+      setTimeout(() => fail(new Error(`record ${link.dataset.record} was never shown`)), 60_000);
+      link.click();
+    });
+    if (!document.querySelector(`#inspector > [data-record="${link.dataset.record}"]`)) throw new Error(link.href);
+    states.push(state());
+  }
+  return states;
+}"""
 
 
 def row(page, label, text=""):
@@ -77,10 +92,12 @@ def test_a_long_trajectory_opens_at_its_end_or_at_a_record_and_grows_in_order(pi
     session = pit.work(*reads[:70], DONE, max_turns=99).session
     visit = open_console()
     expect(visit.go(f"sessions/{session}").locator("#rows .verdict")).to_be_in_viewport()
+    visit.page.clock.install()
     page = visit.go(f"sessions/{session}?record=101")
     expect(page.locator("#rows [data-record='101']")).to_be_in_viewport()
 
     pit.resume(*reads[70:], DONE, task="Once more.", max_turns=99)
+    page.clock.run_for(5000)  # a session that has ended is looked at every few seconds
     page.locator("#rows .verdict").nth(1).wait_for(state="attached")
     numbers = page.eval_on_selector_all("#rows a", "links => links.map(one => Number(one.dataset.record))")
     assert numbers == list(range(len(pit.events())))
@@ -190,24 +207,26 @@ def test_markup_stays_text_in_every_field_of_every_page(pit, install, open_conso
     write_report(analyse(results), folder)
     visit = open_console()
 
-    waiting, kinds, with_text = [visit.url + path for path in PARTS], set(), set()
+    waiting, seen, with_text = [visit.url + path for path in PARTS], set(), set()
     waiting += [f"{visit.url}spend?by={key}" for key in ("agent", "project", "task")]
     while waiting:
         kind = kind_of(address := waiting.pop())
-        if kind not in kinds or re.search(r"/sessions/\w+$", address):
-            kinds.add(kind)
-            page = visit.go(address.removeprefix(visit.url))
-            for summary in page.locator("[data-child] summary").all():
-                summary.click()
-                page.locator("[data-child] li a").last.wait_for()
-            for link in page.locator("#rows li:not(.minor) > a").all():
-                link.dispatch_event("click")
-                page.locator(f"#inspector > [data-record='{link.get_attribute('data-record')}']").wait_for()
-                assert_is_text(page)
-            assert_is_text(page)
-            with_text |= {kind} if PLANT in page.text_content("body") else set()
-            found = page.eval_on_selector_all("a[href]:not([target])", "links => links.map(one => one.href)")
-            waiting += {one for one in found if isinstance(one, str) and kind_of(one) not in kinds}
+        is_session = kind == "sessions/*"  # each has other records, so one can't stand for the rest
+        if (key := urlsplit(address).path if is_session else kind) in seen:
+            continue
+        seen.add(key)
+        page = visit.go(address.removeprefix(visit.url))
+        for summary in page.locator("[data-child] summary").all():
+            summary.click()
+            page.locator("[data-child] li a").last.wait_for()
+        states = page.evaluate(AS_LOADED_AND_WITH_EACH_RECORD)
+        assert (len(states) > 1) == is_session
+        for planted, text in states:
+            assert (address, planted, "\u202e" in text, "planted>49" in text) == (address, 0, False, False)
+            if PLANT in text:
+                with_text.add(kind)
+        found = page.eval_on_selector_all("a[href]:not([target])", "links => links.map(one => one.href)")
+        waiting += [one for one in found if isinstance(one, str)]
 
     everywhere = {"", "spend", "spend/sessions", "spend/prefix", "sessions", "sessions/*", "projects", "projects/*"}
     assert with_text >= everywhere | {
@@ -224,8 +243,3 @@ def kind_of(address):
     words = parts.path.split("/")[2:]
     path = "/".join("*" if place % 2 and words[0] != "spend" else word for place, word in enumerate(words))
     return f"{path}?{parts.query}" if path == "spend" and re.fullmatch(r"by=\w+", parts.query) else path
-
-
-def assert_is_text(page):
-    found = page.evaluate("[document.querySelectorAll('.planted, [onerror]').length, document.body.textContent]")
-    assert (found[0], "\u202e" in found[1], "planted>49" in found[1]) == (0, False, False)
