@@ -2,6 +2,7 @@
 
 import json
 import os
+from pathlib import Path
 
 import pytest
 
@@ -11,7 +12,8 @@ from hames.bench.grading import grade
 from hames.bench.records import TurnTaken
 from hames.bench.sanity import check_sanity
 from hames.bench.scenario import read_scenario
-from hames.bench.trees import File, changed, changes_in, read_tree, write_tree
+from hames.bench.store import Store
+from hames.bench.trees import File, changed, changes_in, digest, read_tree, write_tree
 from hames.bench.yard import open_yard
 from hames.core.errors import HamesError
 from tests.bench.lab import SCENARIO, write_files, write_scenario
@@ -122,6 +124,14 @@ def test_the_gate_names_what_is_wrong(tmp_path, bubblewrap, script, files, probl
 def test_a_bad_scenario_is_refused_by_its_cause(tmp_path, script, files, problem):
     with pytest.raises(HamesError, match=problem):
         read_scenario(write_scenario(tmp_path / "ash", script, **files))
+
+
+def test_the_published_study_has_the_built_in_scenarios_as_they_are():
+    results = Store(Path(__file__).parents[2] / "docs/study/results").results()
+    now = scenarios_for([entry.name for entry in results.study.scenarios], Path())
+    assert [digest(one.task) for one in now] == [entry.task for entry in results.study.scenarios]
+    graders = {(one.scenario, one.grade.grader) for records in results.cells.values() for one in records}
+    assert graders == {(one.name, one.grader_hash) for one in now}
 
 
 def test_names_of_scenarios(tmp_path):
