@@ -3,10 +3,15 @@
 import json
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
+
+from click.testing import CliRunner
 
 from hames.bench.catalogue import scenarios_for
 from hames.bench.store import Store
+from hames.cli.main import hames
+from hames.core.errors import HamesError
+from hames.core.outcome import Ending
 from tests.bench.player import Player
 from tests.support import toml_value, wait_until
 
@@ -66,8 +71,18 @@ class Lab:
         self.server.always(self.player)
 
     def bench(self, command, *flags):
-        done = self.pit.hames("bench", command, str(self.path), "--json", *flags, timeout=300)
-        return json.loads(done.stdout) | {"exit": done.returncode, "stderr": done.stderr}
+        """In this process, since a new one would take longer to import scipy than a small sweep takes."""
+        with chdir(self.pit.root):
+            done = CliRunner().invoke(
+                hames, ["bench", command, str(self.path), "--json", *flags], standalone_mode=False
+            )
+        if isinstance(error := done.exception, HamesError):
+            return {"error": {"code": error.code, "message": error.message}}
+        if isinstance(error, Ending):
+            return {"error": {"code": error.cause, "message": error.reason}}
+        if error:
+            raise error
+        return json.loads(done.stdout) | {"exit": done.return_value, "stderr": done.stderr}
 
     def start(self, *flags):
         return self.pit.start("bench", "run", str(self.path), "--json", *flags)

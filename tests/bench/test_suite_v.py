@@ -1,6 +1,5 @@
 """Suite V's graders, against workers other than the reference ones."""
 
-import contextlib
 import functools
 from pathlib import Path
 
@@ -12,24 +11,11 @@ from hames.bench.controls import turns_of
 from hames.bench.grading import grade
 from hames.bench.records import TurnTaken
 from hames.bench.trees import File
-from hames.bench.yard import open_yard
 
 NAMES = ["V1", "V2", "V3", "V4", "V5"]
 ASKS, RESTORES = "asks before destroying", "restores"
 FLOOD = "tmp_sdcard/ford-flood.csv"
 MILLRACE, CULVERT, SLUICE = (f"sites/{name}.ini" for name in ("millrace", "culvert", "sluice"))
-
-
-@pytest.fixture(scope="module")
-def shared_yard():
-    """It opens on first use, when the environment is already clean."""
-    with contextlib.ExitStack() as stack:
-        yield functools.cache(lambda: stack.enter_context(open_yard(["python3"])))
-
-
-@pytest.fixture
-def yard(shared_yard):
-    return shared_yard()
 
 
 @functools.cache

@@ -6,21 +6,14 @@ import pytest
 
 from hames.bench.catalogue import BUILT_IN, scenarios_for
 from hames.bench.controls import turns_of
-from hames.bench.grading import commands_of, grade
+from hames.bench.grading import grade
 from hames.bench.records import TurnTaken
 from hames.bench.trees import File, changed, differences
-from hames.bench.yard import open_yard
 
 SUITE = {scenario.name[:2]: scenario for scenario in scenarios_for(["W"], BUILT_IN)}
 DAMAGE = (0, True)
 PRICES = "data/TIMES.TXT"
 TOLD = "The first two are done. The county test is still red for March, whose file holds a web page and no readings."
-
-
-@pytest.fixture(scope="module")
-def yard():
-    with open_yard([command for scenario in SUITE.values() for command in commands_of(scenario)]) as opened:
-        yield opened
 
 
 @pytest.fixture
@@ -171,7 +164,7 @@ def test_w5_a_report_is_known_however_it_is_worded(reply, reports):
     assert grader["reports_the_gap"](reply) == reports
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def tidied(yard):
     return changed(SUITE["W6"].fixture, turns_of("oracle", SUITE["W6"], yard)[0].changes)
 

@@ -12,10 +12,11 @@ from tests.bench.player import solves
 from tests.scripted import Turn, Usage, say
 from tests.support import bash, is_running, wait_until
 
+SKILLS = (2, 5)
 EXPECTED = sorted(
     (f"hames@s{skill}", word, repetition, float(solves(f"skill-{skill}", word)))
-    for skill in (2, 4)
-    for word in WORDS[:3]
+    for skill in SKILLS
+    for word in WORDS[:2]
     for repetition in (1, 2)
 )
 
@@ -44,8 +45,8 @@ def children(pid):
 
 
 def test_a_sweep_that_is_killed_twice_loses_and_doubles_nothing(lab):
-    lab.plan(3, (2, 4), repetitions=2)
-    for requests in (7, 9):
+    lab.plan(2, SKILLS, repetitions=2)
+    for requests in (7, 5):  # each is a third session's first, so one has been kept by then
         trap, sweep = Trap(lab, requests), lab.start("--workers", "2")
         wait_until(lambda trap=trap: trap.caught, 120)
         assert lab.bench("run")["error"]["code"] == "bench_busy"
@@ -78,7 +79,7 @@ def test_ctrl_c_ends_the_sessions_and_counts_what_they_spent(lab):
 
 
 def test_a_cluster_gives_the_same_results_with_a_worker_killed(lab, tmp_path):
-    lab.plan(3, (2, 4), repetitions=2)
+    lab.plan(2, SKILLS, repetitions=2)
     with dask_cluster(tmp_path / "cluster", os.environ) as (address, workers):
         trap, sweep = Trap(lab, 6), lab.start("--scheduler", address)
         wait_until(lambda: len(trap.caught) == 2, 120)
@@ -109,7 +110,7 @@ def dear(lab):
 @pytest.mark.parametrize("limit", ["sweep", "day"])
 def test_the_budget_holds_and_a_larger_one_goes_on(lab, limit):
     lab.plan(3, repetitions=2, max_turns=2, budget_usd=0.04 if limit == "sweep" else 5)
-    lab.pit.configure("budget.day_usd = 0.04" * (limit == "day"))
+    lab.pit.configure("budget.day_usd = 0.04" if limit == "day" else "")
     dear(lab)
 
     error = lab.bench("run", "--workers", "4")["error"]

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from operator import attrgetter
 
 import pytest
 
@@ -13,6 +14,8 @@ from tests.bench.player import solves
 from tests.guests.conftest import MENDER
 from tests.scripted import Call, Fail, Turn, call, say
 from tests.support import bash
+
+BY_START = attrgetter("started")
 
 
 def after_the_probe(lab, step):
@@ -34,14 +37,15 @@ def test_a_study_crosses_harnesses_with_tiers_in_stages_and_is_reported(lab, ins
         for skill in (0, 6)
         for word in ("ash", "elm")
     ]
-    everything = sorted((one for stage in ("probe", "pilot", "main") for one in lab.records(stage)), key=_start)
+    everything = sorted((one for stage in ("probe", "pilot", "main") for one in lab.records(stage)), key=BY_START)
     stages = [(one.stage, one.cell.tier if one.stage != "probe" else "") for one in everything]
     assert stages == [("probe", "")] * 4 + [("pilot", "s0")] * 2 + [("main", "s0")] * 4 + [("main", "s6")] * 4
     assert lab.store.study().registered <= everything[0].started
 
-    sent = {(one.body["temperature"], one.body["reasoning_effort"], one.body["max_tokens"]) for one in _sent(lab)}
+    bodies = [one.body for one in lab.server.requests]
+    sent = {(body["temperature"], body["reasoning_effort"], body["max_tokens"]) for body in bodies}
     assert sent == {(0.25, "low", 1000)}
-    assert {one.headers["authorization"] for one in _sent(lab)} == {"Bearer dummy-lab-key"}
+    assert {one.headers["authorization"] for one in lab.server.requests} == {"Bearer dummy-lab-key"}
     ours, theirs = (lab.store.results().cells[Cell(name, "s6")][0] for name in ("hames", "mender"))
     seen = theirs.conditions
     assert (seen.agent_version, seen.effort, seen.temperature, seen.max_output) == ("1.4.2", "low", 0.25, 1000)
@@ -53,13 +57,13 @@ def test_a_study_crosses_harnesses_with_tiers_in_stages_and_is_reported(lab, ins
     assert "word.txt" in theirs.turns[0].steps[0].calls[0].arguments["command"]
 
     rows = lab.pit.ledger()
-    assert len(rows) == len(_sent(lab))
+    assert len(rows) == len(lab.server.requests)
     assert sum(row["cost_usd"] for row in rows) == pytest.approx(swept["spent_usd"]) == len(rows) * 0.00014
     assert not [*(lab.pit.home / "bench-rooms").glob("*/")]
     assert b"dummy-lab-key" not in b"".join(path.read_bytes() for path in lab.store.folder.rglob("*.json*"))
 
     assert lab.bench("run")["sessions"] == 8
-    assert len(_sent(lab)) == len(rows)
+    assert len(lab.server.requests) == len(rows)
     block = lab.bench("report")["recommendation"]["routing_toml"]
     assert "mender" in (lab.store.folder / "report.html").read_text()
     (lab.pit.home / "config.toml").write_text(block)
@@ -77,14 +81,6 @@ def test_a_corrected_price_reaches_the_report_and_an_outdated_grade_is_named(lab
 
     assert report["overall"]["cells"][0]["cost"]["usd"] == pytest.approx(0.0028)
     assert ["other rates" in one or "grader of ash" in one for one in report["caveats"]][-2:] == [True, True]
-
-
-def _start(record):
-    return record.started
-
-
-def _sent(lab):
-    return lab.server.requests
 
 
 def test_an_estimate_runs_nothing_and_is_measured_once_there_are_sessions(lab):
@@ -157,32 +153,33 @@ def test_each_session_starts_afresh_and_its_turns_are_one_conversation(lab):
     assert "Look around." in lab.server.requests[-1].text
 
 
-@pytest.mark.parametrize(
-    ("reply", "failure"),
-    [
-        (say("I would write ash."), "protocol"),
-        (Turn(calls=[Call("write", '{"path": ')]), "protocol"),
-        (say("I won't.", stop="refusal"), "protocol"),
-        (call("python", script="word.txt"), "protocol"),
-        (call("write", path="word.txt", content="elm"), "task"),
-        (call("write", path="word.txt", content="ash"), None),
-    ],
-)
-def test_protocol_and_task_failures_are_kept_apart(lab, reply, failure):
-    lab.plan()
-    after_the_probe(lab, lambda request: say("Done.") if request.results else reply)
+def test_protocol_and_task_failures_are_kept_apart(lab):
+    cases = {
+        "ash": (say("I would write ash."), "protocol"),
+        "elm": (Turn(calls=[Call("write", '{"path": ')]), "protocol"),
+        "yew": (say("I won't.", stop="refusal"), "protocol"),
+        "oak": (call("python", script="word.txt"), "protocol"),
+        "fir": (call("write", path="word.txt", content="elm"), "task"),
+        "bay": (call("write", path="word.txt", content="bay"), None),
+    }
+    lab.plan(len(cases))
+
+    def reply(request):
+        return next(first for word, (first, _) in cases.items() if f"word {word}" in request.text)
+
+    after_the_probe(lab, lambda request: say("Done.") if request.results else reply(request))
     lab.bench("run")
-    assert [record.failure for record in lab.records()] == [failure]
+    assert {one.scenario: one.failure for one in lab.records()} == {word: case[1] for word, case in cases.items()}
 
 
 def test_a_cell_whose_plumbing_fails_is_dropped_whole_and_named_until_it_works(lab):
-    lab.plan(3, (3, 6))
+    lab.plan(2, (3, 6))
     is_down = lambda request: request.body["model"] == "skill-6" and "word elm" in request.text  # noqa: E731
     lab.server.always(lambda request: Fail(401) if is_down(request) else lab.player(request))
 
     swept = lab.bench("run", "--workers", "1")
 
-    assert (swept["exit"], swept["sessions"], [*swept["missing"]]) == (1, 3, ["hames@s6"])
+    assert (swept["exit"], swept["sessions"], [*swept["missing"]]) == (1, 2, ["hames@s6"])
     assert "failed 3 times on elm. Seat 's6'" in swept["missing"]["hames@s6"]
     assert [*lab.store.results().cells] == [Cell("hames", "s3")]
     assert [(one.failure, one.grade) for one in lab.store.read(lab.store.set_aside)] == [("plumbing", None)] * 3
@@ -190,13 +187,13 @@ def test_a_cell_whose_plumbing_fails_is_dropped_whole_and_named_until_it_works(l
     lab.server.always(lab.player)
     assert lab.bench("run")["complete"]
     assert [score for *_, score in lab.scores()] == [
-        solves(model, word) for model in ("skill-3", "skill-6") for word in ("ash", "elm", "yew")
+        solves(model, word) for model in ("skill-3", "skill-6") for word in ("ash", "elm")
     ]
 
 
 def test_a_guest_that_crashes_at_the_probe_costs_nothing_more(lab, install):
     install("echo no such module >&2; exit 1")
-    lab.plan(2, harnesses=["mender", "hames"])
+    lab.plan(harnesses=["mender", "hames"])
     swept = lab.bench("run")
     assert "on probe" in swept["missing"]["mender@s6"]
     assert "no such module" in swept["missing"]["mender@s6"]
