@@ -107,18 +107,19 @@ def dear(lab):
     lab.server.always(lambda request: Turn(**vars(lab.player(request)) | {"usage": Usage(input=200, output=900)}))
 
 
-@pytest.mark.parametrize("limit", ["sweep", "day"])
-def test_the_budget_holds_and_a_larger_one_goes_on(lab, limit):
-    lab.plan(3, repetitions=2, max_turns=2, budget_usd=0.04 if limit == "sweep" else 5)
-    lab.pit.configure("budget.day_usd = 0.04" if limit == "day" else "")
+def test_the_sweeps_budget_and_the_days_hold_and_a_larger_one_goes_on(lab):
+    lab.plan(3, repetitions=2, max_turns=2, budget_usd=0.04)
     dear(lab)
 
-    error = lab.bench("run", "--workers", "4")["error"]
+    def assert_stops_at(budget, *flags):
+        error = lab.bench("run", "--workers", "4", *flags)["error"]
+        assert (error["code"], budget in error["message"]) == ("cost_limit", True), error
+        assert 0.008 < len(lab.server.requests) * 0.002 <= 0.04
+        assert lab.store.results().cells == {}
 
-    assert error["code"] == "cost_limit"
-    assert ("the sweep's $0.04" if limit == "sweep" else "today's $0.04") in error["message"]
-    assert 0.008 < len(lab.server.requests) * 0.002 <= 0.04
-    assert lab.store.results().cells == {}
+    assert_stops_at("the sweep's $0.04")
+    lab.pit.configure("budget.day_usd = 0.04")
+    assert_stops_at("today's $0.04", "--max-usd", "1")
     lab.pit.configure()
     assert lab.bench("run", "--max-usd", "1")["complete"]
     assert [score for *_, score in lab.scores()] == [1] * 6
