@@ -2,19 +2,20 @@
 
 import contextlib
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
 from msgspec import field
 
+from hames.bench.folders import alone_in
 from hames.bench.mining.reasons import REASONS, PassedOver
 from hames.bench.sanity import try_controls
 from hames.bench.scenario import SCENARIO_VERSION, SCRIPT, Scenario, Script, read_scenario
+from hames.bench.toml_text import as_toml
 from hames.bench.trees import write_tree
 from hames.core.errors import HamesError, UsageError
-from hames.core.files import remove_folder, try_lock, write_atomically
+from hames.core.files import remove_folder, write_atomically
 from hames.core.stored import Versioned, decode_stored
 
 RECORD_VERSION = 1
@@ -63,9 +64,8 @@ def open_folder(path: Path, check: str, timeout: float) -> Iterator[Folder]:
         raise UsageError("bad_usage", f"{path} is the project itself. Name a folder of their own, such as ../mined.")
     is_new = not path.exists()
     path.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        if not try_lock(descriptor):
+    with alone_in(path) as is_alone:
+        if not is_alone:
             raise HamesError("busy", f"Another hames is mining into {path}. Wait for it, or name another folder.")
         remove_folder(path / DRAFTS)
         try:
@@ -73,8 +73,6 @@ def open_folder(path: Path, check: str, timeout: float) -> Iterator[Folder]:
         finally:
             if is_new and not any(path.iterdir()):
                 path.rmdir()
-    finally:
-        os.close(descriptor)
 
 
 def _read_record(path: Path) -> Record:
@@ -89,24 +87,5 @@ def _read_record(path: Path) -> Record:
 
 
 def _toml(script: Script, notes: list[str]) -> str:
-    (turn,), (check,) = script.turns, script.checks
-    tables = {
-        f"version = {SCENARIO_VERSION}\ntimeout = {script.timeout:g}": {
-            "suite": script.suite,
-            "title": script.title,
-            "acceptance": script.acceptance,
-        },
-        "\n[[turns]]": {"say": turn.say, "check": turn.check, "solution.run": turn.solution.run},
-        "\n[[checks]]": {"name": check.name, "run": check.run, "prints": check.prints},
-    }
-    lines = [f"# {note}" for note in notes]
-    for head, values in tables.items():
-        lines += [head, *(f"{key} = {_string(value)}" for key, value in values.items() if value)]
-    return "\n".join(lines) + "\n"
-
-
-def _string(text: str) -> str:
-    """tomlkit would write an escape character as \\e, which tomllib doesn't read."""
-    escaped = re.sub(r'["\\]', r"\\\g<0>", text)
-    escaped = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: f"\\u{ord(found[0]):04x}", escaped)
-    return f'"""\n{escaped}"""' if "\n" in text else f'"{escaped}"'
+    document = {"version": SCENARIO_VERSION} | msgspec.to_builtins(script)
+    return "".join(f"# {note}\n" for note in notes) + as_toml(document)
