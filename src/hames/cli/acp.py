@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from hames.cli.run import brief_options, working_options
+from hames.cli.run_flags import brief_options, working_options
 from hames.runner.options import Options
 
 

@@ -14,14 +14,6 @@ from hames.sessions import answers
 PATIENCE_SECONDS = 300  # someone who has walked away must not hold up the run for good
 
 
-def has_person() -> bool:
-    """A job in the background would be stopped as soon as it read."""
-    try:
-        return sys.stderr.isatty() and os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
-    except OSError:
-        return False
-
-
 def confirm(text: str) -> bool:
     return ask(Question(text)).granted
 

@@ -11,7 +11,7 @@ import click
 from hames.cli import signals
 from hames.cli.flags import max_usd_option, port_option
 from hames.cli.output import json_option, print_json, write_line
-from hames.cli.run import seat_option
+from hames.cli.run_flags import seat_option
 from hames.core.events import Reply
 from hames.core.text import count, one_line
 from hames.runner.options import Options

@@ -4,9 +4,10 @@ from typing import TextIO
 
 import click
 
-from hames.cli.approve import confirm, has_person
+from hames.cli.approve import confirm
 from hames.cli.flags import yes_option
 from hames.cli.output import json_option, print_json, warn, write_diff, write_line
+from hames.cli.stdin import has_person
 from hames.config.paths import state_folder
 from hames.core.errors import HamesError
 from hames.core.text import clean, count

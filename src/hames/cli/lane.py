@@ -7,7 +7,9 @@ import click
 
 from hames.cli.groups import Group
 from hames.cli.output import json_option, print_json, print_result, write_line
-from hames.cli.run import piped_input, trust_option, work, working_options
+from hames.cli.run import work
+from hames.cli.run_flags import trust_option, working_options
+from hames.cli.stdin import piped_input
 from hames.config.paths import state_folder
 from hames.core.errors import UsageError
 from hames.core.project import Project

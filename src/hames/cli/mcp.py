@@ -8,7 +8,7 @@ import click
 
 from hames.cli.groups import Group
 from hames.cli.output import json_option, print_json, print_result, write_line
-from hames.cli.run import trust_option
+from hames.cli.run_flags import trust_option
 from hames.config.paths import state_folder
 from hames.core.deadline import Deadline
 from hames.core.errors import HamesError, UsageError

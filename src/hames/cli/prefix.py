@@ -7,7 +7,7 @@ import click
 import msgspec
 
 from hames.cli.output import json_option, print_json, write_line
-from hames.cli.run import sandbox_option, seat_option, trust_option
+from hames.cli.run_flags import sandbox_option, seat_option, trust_option
 from hames.config.schema import Backend
 from hames.core.role import IMPLEMENT
 from hames.core.text import BYTES_PER_TOKEN, one_line

@@ -3,7 +3,6 @@
 import sys
 from typing import Any, TextIO
 
-from hames.cli.approve import ask
 from hames.cli.output import is_terminal, styled, write, write_diff, write_line
 from hames.cli.wording import aside, check_status, evidence_lines, fitted, state_line
 from hames.core import events
@@ -91,6 +90,8 @@ class Screen:
             self._line(self._results, f"worktree {outcome.worktree}")
 
     def ask(self, question: Question) -> Answer:
+        from hames.cli.approve import ask
+
         self._end_line()
         return ask(question)
 

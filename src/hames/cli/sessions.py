@@ -10,7 +10,7 @@ from hames.cli import completion
 from hames.cli.flags import all_option, full_option, limit_option
 from hames.cli.groups import Group
 from hames.cli.output import json_option, print_json, write_line
-from hames.cli.run import piped_input
+from hames.cli.stdin import piped_input
 from hames.config.paths import state_folder
 from hames.core.project import Project
 from hames.core.text import clean, clip, count, one_line

@@ -3,9 +3,10 @@ from pathlib import Path
 
 import click
 
-from hames.cli.approve import confirm, has_person
+from hames.cli.approve import confirm
 from hames.cli.flags import yes_option
 from hames.cli.output import json_option, print_json, print_result, write_diff, write_line
+from hames.cli.stdin import has_person
 from hames.config.paths import state_folder
 from hames.config.standing import Standing
 from hames.config.trust import Baseline

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from hames.cli.output import is_terminal
-from hames.cli.run import brief_options, session_options, working_options
+from hames.cli.run_flags import brief_options, session_options, working_options
 from hames.core.errors import UsageError
 from hames.runner.options import Options
 

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from hames.cli.output import json_option, print_json, write_line
-from hames.cli.run import trust_option
+from hames.cli.run_flags import trust_option
 from hames.config.load import WHOLE_ENTRIES, Key
 from hames.config.masking import masked
 from hames.config.paths import state_folder

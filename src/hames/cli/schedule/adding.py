@@ -9,9 +9,10 @@ import click
 
 from hames.cli.flags import tz_option
 from hames.cli.output import json_option, print_json, warn, write_line
-from hames.cli.run import piped_input, run
+from hames.cli.run import run
 from hames.cli.schedule.jobs import now
 from hames.cli.schedule.view import scheduler_line, show_job
+from hames.cli.stdin import piped_input
 from hames.config.paths import state_folder
 from hames.core.errors import UsageError
 from hames.core.project import Project, is_repository

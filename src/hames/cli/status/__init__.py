@@ -8,7 +8,7 @@ import msgspec
 
 from hames.cli.flags import full_option
 from hames.cli.output import is_terminal, json_option, print_json, styled, write, write_line
-from hames.cli.run import seat_option
+from hames.cli.run_flags import seat_option
 from hames.config.paths import state_folder
 from hames.core.errors import UsageError
 from hames.core.events import Event, Notice, Progress, Reply

@@ -10,8 +10,9 @@ import click
 from hames.cli import completion
 from hames.cli.errand import on_behalf
 from hames.cli.output import json_option, print_json, warn, write_line
-from hames.cli.run import grant_options, piped_input, sandbox_option, trust_option
+from hames.cli.run_flags import grant_options, sandbox_option, trust_option
 from hames.cli.screen import Screen
+from hames.cli.stdin import piped_input
 from hames.cli.task.summary import summary
 from hames.notebook.tasks.moves import Refused
 from hames.notebook.tasks.task import Task
