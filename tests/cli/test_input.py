@@ -147,6 +147,20 @@ def test_endless_piped_input_is_refused(command, tmp_path):
     assert "Put the text in a file" in command("run", stdin=tmp_path / "input")[2]
 
 
+def test_binary_input_is_refused(command, server, tmp_path):
+    (tmp_path / "input").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR")
+    exit_code, _, err = command("run", "what is this?", stdin=tmp_path / "input")
+    assert (exit_code, "holds a NUL byte" in err, server.requests) == (2, True, [])
+
+
+def test_the_id_of_a_task_is_not_sent_as_one(command, server):
+    id = json.loads(command("task", "new", "Fix it", "--json")[1])["id"]
+    assert command("run", id) == (2, "", f"hames: {id} is the id of a task. To work it: hames run --task {id}\n")
+    server.script(DONE)
+    assert command("run", id[:3])[0] == 0
+    assert [request.last for request in server.requests] == [id[:3]]
+
+
 def test_json_is_alone_on_stdout(pit, server):
     server.script(say("Looks safe 😀"))
     done = pit.hames("run", "is it safe?", "--json", piped="a diff")

@@ -1,3 +1,5 @@
+import contextlib
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,8 @@ from hames.cli.run_flags import sandbox_option as sandbox_option  # for demo.py
 from hames.cli.run_flags import seat_option as seat_option
 from hames.cli.screen import Screen
 from hames.cli.stdin import has_person, piped_input
+from hames.core.errors import UsageError
+from hames.core.project import TASKS, Project
 from hames.runner.options import Options
 
 
@@ -39,8 +43,17 @@ def run(task: str, as_json: bool, **flags: Any) -> int:
       hames run --task k3m9 --agent codex
       hames run --continue
     """
+    if not (flags["task_id"] or flags["continue_last"] or flags["resume"]) and _is_task_id(task):
+        raise UsageError("bad_usage", f"{task} is the id of a task. To work it: hames run --task {task}")
     joined = "\n\n".join(part for part in (task, piped_input()) if part.strip())
     return work(Options(task=joined, folder=Path(), **flags), as_json)
+
+
+def _is_task_id(text: str) -> bool:
+    """Only a whole one, since the start of an id may be a word."""
+    with contextlib.suppress(OSError):  # the run says what is wrong with the folder
+        return text.isalnum() and os.path.isdir(Project.around(Path()).root / TASKS / text)
+    return False
 
 
 def work(options: Options, as_json: bool) -> int:

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from urllib.request import urlopen
 
+import pytest
+
 from hames.config.schema import Config
 from hames.core.project import Project
 from hames.runner.lanes import Direction, Lanes
@@ -45,6 +47,14 @@ def test_local_answers_are_logged_and_cost_nothing(pit, server, chat):
     assert terminal.exit_code() == 0
     assert [event["text"] for event in pit.events("fast_path")] == [*answers, "/quit"]
     assert (server.requests, pit.ledger()) == ([], [])
+
+
+@pytest.mark.parametrize("word", ["exit", "Quit"])
+def test_help_and_the_words_for_leaving_need_no_slash(pit, server, chat, word):
+    terminal = chat()
+    terminal.enter("help", "Alt-Enter")
+    terminal.press(f"{word}\r")
+    assert (terminal.exit_code(), server.requests) == (0, [])
 
 
 def test_a_skill_takes_arguments_and_a_path_is_a_message(pit, server, chat):

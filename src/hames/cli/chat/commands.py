@@ -26,6 +26,7 @@ OTHER_NAMES = {  # as other agents have them
     "status": "cost",
     "rewind": "undo",
 }
+BARE_WORDS = {"exit": "/quit", "quit": "/quit", "help": "/help"}  # which nobody means for the model
 CLOSE_ENOUGH = 0.8
 KEYS = """\
 Enter sends, or steers a run. Alt-Enter, Ctrl-J or a last \\ adds a line.

@@ -39,11 +39,11 @@ class Controller:
 
     def begin(self, message: str) -> None:
         if message.strip():
-            self.waiting.append(message.strip())
+            self.waiting.append(_as_meant(message))
         self._start(self._begin, "starting")
 
     def submit(self, text: str) -> None:
-        text, desk = clean(text).strip(), self.desk
+        text, desk = _as_meant(clean(text)), self.desk
         can_steer = desk.is_running and not desk.stop.requested.is_set() and not self.waiting  # it overtakes nothing
         if can_steer and not _is_local(text):
             try:
@@ -160,6 +160,10 @@ class Controller:
         else:
             return True
         return False
+
+
+def _as_meant(text: str) -> str:
+    return commands.BARE_WORDS.get(text.strip().lower(), text.strip())
 
 
 def _is_local(text: str) -> bool:
