@@ -40,7 +40,7 @@ def command(pit, monkeypatch, capfd):
         (["run", " \n"], "bad_usage", "The task is empty"),
         (["run", "fix", "the", "test"], "bad_usage", "in quotes"),
         (["run", "x", "--check", "pytest", "-q"], "bad_usage", "in quotes"),
-        (["run", "x", "--chek", "true"], "bad_usage", "--check"),
+        (["run", "x", "--chek", "true"], "bad_usage", "Did you mean '--check'?"),
         (["run", "x", "--check", " "], "bad_usage", "--check is empty"),
         (["run", "x", "--check", "true", "--no-check"], "bad_usage", "not both"),
         (["run", "--continue", "--resume", "a"], "bad_usage", "not both"),
@@ -59,6 +59,19 @@ def command(pit, monkeypatch, capfd):
         (["mcp", "login", "x", "--max-seconds", "nan"], "bad_usage", "--max-seconds must be"),
         (["undo", "--prune", "3f2a"], "bad_usage", "Leave out the session"),
         (["rnu"], "bad_usage", "Did you mean 'run'?"),
+        (["help"], "bad_usage", "Use: hames --help"),
+        (["help", "run"], "bad_usage", "Use: hames run --help"),
+        (["redo"], "bad_usage", "Use: hames undo --redo"),
+        (["fix"], "bad_usage", "There is no command 'fix'. See hames --help."),
+        (["fix", "the", "bug"], "bad_usage", "'fix'. A task goes after run, in quotes"),
+        (["sesions", "list"], "bad_usage", "Did you mean 'sessions'?"),
+        (["run", "fix", "--model", "lab"], "bad_usage", "There is no flag '--model'. Use --seat. See"),
+        (["run", "fix", "--colour"], "bad_usage", "There is no flag '--colour'. See"),
+        (["run", "-c", "more"], "no_session", "Run without --continue"),
+        (["config", "get", "seat"], "bad_usage", "hames config show"),
+        (["memory", "list"], "bad_usage", ".agents/memory/MEMORY.md"),
+        (["sessions", "delete"], "bad_usage", "Give one of: list, show, export, send."),
+        (["cost", "--task", "v2q"], "bad_usage", "Use --where task=TASK."),
         (["fix the test"], "bad_usage", 'hames run "TASK"'),
     ],
 )
@@ -76,6 +89,27 @@ def test_bad_usage_gets_one_line_or_one_object_and_starts_nothing(command, pit, 
 
 def test_a_group_alone_names_its_commands(command):
     assert command("memory") == (2, "", "hames: Give a command: add, search, lint. See hames memory --help.\n")
+
+
+def test_flags_before_a_command_are_put_in_their_place(command):
+    said = "hames: Flags go after the command: hames run 'fix it' --seat lab\n"
+    assert command("--seat", "lab", "run", "fix it") == (2, "", said)
+    assert json.loads(command("--json", "status")[1])["error"]["message"].endswith(": hames status --json")
+    assert "The chat needs a terminal" in command("--role", "bench")[2]
+
+
+def test_missing_choices_are_listed_in_plain_words(command):
+    assert "Choose from: bash, zsh, fish. See" in command("completion")[2]
+
+
+def test_input_piped_to_no_command_is_not_dropped(pit):
+    done = pit.hames(piped="what")
+    assert (done.returncode, done.stdout, "| hames run" in done.stderr) == (2, "", True)
+
+
+def test_undo_tells_a_session_that_changed_nothing_from_none(command, pit):
+    assert command("undo", "lsit") == (2, "", "hames: There is no session 'lsit'. See: hames undo --list\n")
+    assert "has changed anything" in command("undo", pit.work(DONE).session)[2]
 
 
 def test_an_empty_listing_claims_no_more_than_was_asked(command):

@@ -42,5 +42,6 @@ class Group(click.Group):
         if args[0] not in names and not ctx.resilient_parsing:
             typed = one_line(args[0], 40)
             hint = f" {self._hints[typed]}" if typed in self._hints else suggestion(typed, names)
+            hint = hint or f" Give one of: {', '.join(names)}. See hames {self.name} --help."
             raise UsageError("bad_usage", f"There is no command '{self.name} {typed}'.{hint}")
         return super().resolve_command(ctx, args)

@@ -2,7 +2,6 @@
 
 import gc
 import os
-import re
 import signal
 import sys
 from importlib import import_module
@@ -14,7 +13,7 @@ from hames.cli.output import is_terminal, lost_output, print_json, replace_close
 from hames.core import errand
 from hames.core.errors import HamesError, UsageError, our_fault, system_error
 from hames.core.outcome import EXIT_INTERRUPTED, Ending
-from hames.core.text import clean, one_line, printable, suggestion
+from hames.core.text import clean, printable
 from hames.core.version import VERSION
 
 COMMANDS = [
@@ -53,17 +52,27 @@ class LazyGroup(click.Group):
             is_chat = args[0] not in ("-h", "--help", "--version", "--")
         else:  # a single word may be a mistyped command
             is_chat = (not args or len(args[0].split()) > 1) and sys.stdin.isatty() and is_terminal(sys.stdout)
+        if is_chat and not ctx.resilient_parsing and any(word in COMMANDS for word in args):
+            from hames.cli.hints import refuse_flags_before_command
+
+            refuse_flags_before_command(args, COMMANDS)
         return super().parse_args(ctx, ["chat", *args] if is_chat else args)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not ctx.resilient_parsing:  # which is when a shell is completing the line
+            from hames.cli.hints import no_command
+
+            raise no_command(args, COMMANDS)
+        return super().resolve_command(ctx, args)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return COMMANDS
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         if name not in COMMANDS:
-            if ctx.resilient_parsing:  # a shell is completing the line
-                return None
-            hint = ' A task goes after run: hames run "TASK"' if " " in name else suggestion(name, COMMANDS)
-            raise UsageError("bad_usage", f"There is no command '{one_line(name, 40)}'.{hint}")
+            return None
         command: click.Command = getattr(import_module(f"hames.cli.{name}"), name)
         return command
 
@@ -82,6 +91,10 @@ def hames(context: click.Context) -> None:
       hames run "fix the failing test" --check "pytest -q"
     """
     if not context.invoked_subcommand:
+        from hames.cli.stdin import is_piped
+
+        if is_piped():
+            raise UsageError("bad_usage", "Piped input needs a command, as in: … | hames run. See hames --help.")
         click.echo(context.get_help())
 
 
@@ -99,7 +112,9 @@ def main() -> NoReturn:
     except HamesError as error:
         _fail(error.code, error.message, error.exit_code)
     except click.UsageError as error:
-        _fail("bad_usage", _explained(error), UsageError.exit_code)
+        from hames.cli.hints import explained
+
+        _fail("bad_usage", explained(error), UsageError.exit_code)
     except Ending as ending:  # outside a run, such as a snapshot that fails in undo
         _fail(ending.cause, ending.reason, 1)
     except OSError as error:
@@ -120,16 +135,6 @@ def _carry_out(arguments: list[str]) -> int | None:
             return exit_code
     result: int | None = hames.main(prog_name="hames", standalone_mode=False)
     return result
-
-
-def _explained(error: click.UsageError) -> str:
-    problem, command = error.format_message(), error.ctx.command_path if error.ctx else "hames"
-    stray_flag = isinstance(error, click.NoSuchOption) and not re.fullmatch(r"--[\w-]+", error.option_name)
-    stray_word = stray_flag or "extra argument" in problem
-    hint = " A task or a check of several words goes in quotes." if stray_word and command == "hames run" else ""
-    if isinstance(error, click.NoSuchOption) and " " in error.option_name:
-        hint += " Text that starts with a dash goes last, after --."
-    return f"{problem.removesuffix('.')}{'' if '?' in problem else '.'}{hint} See {command} --help."
 
 
 def _fail(code: str, message: str, exit_code: int) -> NoReturn:

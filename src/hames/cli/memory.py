@@ -18,7 +18,10 @@ MOST_SHOWN = 5
 SHOWN_CHARACTERS = 4000
 
 
-@click.group(cls=Group)
+HINTS = dict.fromkeys(("list", "show"), "The notes are listed in .agents/memory/MEMORY.md. Or use: hames memory search")
+
+
+@click.group(cls=Group, hints=HINTS)
 def memory() -> None:
     """Keep what later sessions must know, as notes in .agents/memory.
 

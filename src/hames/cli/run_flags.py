@@ -69,7 +69,7 @@ brief_options = _together(
     click.option("--allow-test-changes", is_flag=True, help="Accept a pass that needs changed tests."),
 )
 session_options = _together(
-    click.option("--continue", "continue_last", is_flag=True, help="Go on with this project's latest session."),
+    click.option("--continue", "-c", "continue_last", is_flag=True, help="Go on with this project's latest session."),
     click.option(
         "--resume",
         metavar="SESSION",

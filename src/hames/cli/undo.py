@@ -48,6 +48,8 @@ def undo(session: str, listing: bool, dry_run: bool, redo: bool, force: bool, pr
     state = state_folder()
     project = find_project(Path(), state)
     history, snapshots = History(project, state), Snapshots(project, state)
+    if session and not history.entries(session.strip().lower()):
+        _require_session(state, session)
     if listing:
         return _list(history, snapshots, session, as_json)
     if pruning:
@@ -61,6 +63,17 @@ def undo(session: str, listing: bool, dry_run: bool, redo: bool, force: bool, pr
     reversal, patch = reverse(history, snapshots, session, redo, force, dry_run)
     _report(reversal, "redo" if redo else "undo", patch, as_json)
     return 0
+
+
+def _require_session(state: Path, session: str) -> None:
+    from hames.sessions.catalogue import find_anywhere
+
+    try:
+        find_anywhere(state, session, with_children=True)
+    except UsageError as error:
+        if error.code == "no_session":
+            problem = f"There is no session '{one_line(session, 40)}'."
+            raise UsageError("no_session", f"{problem} See: hames undo --list") from None
 
 
 def _report(reversal: Reversal, action: str, patch: str | None, as_json: bool) -> None:

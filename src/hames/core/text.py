@@ -54,11 +54,18 @@ def count(number: int, noun: str) -> str:
 
 
 def suggestion(word: str, choices: list[str]) -> str:
-    """Name the nearest choice, as the tail of an error message."""
-    import difflib
+    """Name the nearest choice, as the tail of an error message. A far-fetched guess is worse than none."""
+    from difflib import get_close_matches
 
-    spellings = {choice.lower(): choice for choice in choices}
-    nearest = difflib.get_close_matches(word.lower(), spellings, n=1, cutoff=0)
+    word, spellings = word.lower(), {choice.lower(): choice for choice in choices}
+    same_start = [one for one in spellings if one[:1] == word[:1]]  # a slip is seldom in the first letter
+    overlapping = [one for one in same_start if one.startswith(word) or word.startswith(one)]
+    overlapping += [one for one in spellings if len(word) > 3 and word in one]
+    nearest = (
+        get_close_matches(word, spellings, n=1, cutoff=0.75)
+        or get_close_matches(word, same_start, n=1, cutoff=0.6)
+        or get_close_matches(word, overlapping, n=1, cutoff=0)
+    )
     return f" Did you mean '{spellings[nearest[0]]}'?" if nearest else ""
 
 

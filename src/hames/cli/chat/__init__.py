@@ -16,9 +16,8 @@ from hames.runner.options import Options
 @click.argument("message", default="")
 @brief_options
 @session_options
-@click.option("-c", "goes_on", is_flag=True, help="Short for --continue.")
 @working_options
-def chat(message: str, goes_on: bool, **flags: Any) -> int:
+def chat(message: str, **flags: Any) -> int:
     """Work with the agent, message by message. Plain `hames` starts it too.
 
     The options hold for every run in the chat. Type /help there for its commands and keys.
@@ -31,5 +30,4 @@ def chat(message: str, goes_on: bool, **flags: Any) -> int:
         raise UsageError("no_terminal", 'The chat needs a terminal. Without one, use: hames run "TASK"')
     from hames.cli.chat.start import converse
 
-    flags["continue_last"] |= goes_on
     return converse(Options(folder=Path(), **flags), message)

@@ -33,9 +33,7 @@ class Store:
 
     def find(self, typed: str) -> str:
         if (name := job_name(typed)) not in (names := self.names()):
-            import difflib
-
-            hint = suggestion(name, difflib.get_close_matches(name, names))
+            hint = suggestion(name, names)
             raise HamesError("no_job", f"There is no job '{name}'.{hint} See: hames schedule list")
         return name
 
