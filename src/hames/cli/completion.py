@@ -29,6 +29,9 @@ def completion(shell: str) -> int:
     """
     from click.shell_completion import get_completion_class
 
+    from hames.cli.shells import mend_completion
+
+    mend_completion()
     writer = get_completion_class(shell)
     assert writer
     write(sys.stdout, writer(completion, {}, "hames", "_HAMES_COMPLETE").source())

@@ -133,6 +133,10 @@ def _carry_out(arguments: list[str]) -> int | None:
 
         if (exit_code := ask_parent(arguments)) is not None:
             return exit_code
+    if "_HAMES_COMPLETE" in os.environ:
+        from hames.cli.shells import mend_completion
+
+        mend_completion()
     result: int | None = hames.main(prog_name="hames", standalone_mode=False)
     return result
 
