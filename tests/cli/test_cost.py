@@ -209,6 +209,23 @@ def test_a_verified_success_bears_the_cost_of_the_runs_that_failed_but_not_of_ot
     assert "Verified successes: 1, at $0.000560 each" in pit.hames("cost").stdout
 
 
+def test_an_unpriced_request_makes_the_cost_of_a_success_a_lower_bound(pit):
+    pit.work(say("It subtracts.", usage=None))
+    pit.work(FIX, DONE, checks=[CHECK])
+
+    total, text = cost(pit)["total"], pit.hames("cost").stdout
+
+    assert (total["usd_per_verified_success"], total["unpriced_in_runs"]) == (2 * 0.00014, 1)
+    assert "Verified successes: 1, at $0.000280+ each" in text
+    assert [line.split()[-2:] for line in text.splitlines() if line.startswith("total")] == [["$0.000280+"] * 2]
+
+
+def test_a_success_with_no_priced_request_has_an_unknown_cost(pit):
+    pit.configure(price=None)
+    pit.work(FIX, DONE, checks=[CHECK])
+    assert "Verified successes: 1, at an unknown cost." in pit.hames("cost").stdout
+
+
 def test_a_session_has_its_signals(pit):
     pit.work(bash("false"), DONE)
     pit.resume(DONE, task="again")

@@ -21,6 +21,14 @@ def row_cost(row: Row) -> str:
     return f"~{cost}" if row["subscription_usd"] else cost
 
 
+def row_per_success(row: Row) -> str:
+    return at_least(row["usd_per_verified_success"], row["unpriced_in_runs"]) if row["verified_successes"] else UNKNOWN
+
+
+def row_escalation(row: Row) -> str:
+    return at_least(row["escalation_usd"], row["unpriced_in_escalation"])
+
+
 def row_prompt(row: Row) -> str:
     return tokens(None if row["input"] is None else row["input"] + row["cache_read"] + row["cache_write"])
 

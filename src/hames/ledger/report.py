@@ -59,7 +59,7 @@ def _figures(sums: Amounts, query: Query) -> Row:
     nothing = None if sums["requests"] else 0
     tokens = {name: nothing if sums[name] is None else sums[name] for name in Usage.__struct_fields__}
     prompt = sum(tokens[name] or 0 for name in ("input", "cache_read", "cache_write"))
-    per_success = None if sums["unpriced_in_runs"] else _ratio(sums["run_usd"], sums["verified"])
+    no_escalation_priced = sums["unpriced_escalation"] and not sums["escalation_usd"]  # other requests add zeros
     figures = {
         "requests": sums["requests"] or 0,
         **tokens,
@@ -72,10 +72,12 @@ def _figures(sums: Amounts, query: Query) -> Row:
         "reasoning_share": _ratio(tokens["reasoning"] or None, tokens["output"]),
         "energy_wh": _tidy(sums["energy_wh"]),
         "verified_successes": sums["verified"] or 0,
-        "usd_per_verified_success": per_success,
+        "usd_per_verified_success": _ratio(sums["run_usd"], sums["verified"]),
         "escalated_runs": sums["escalations"] or 0,
         "rescued_runs": sums["rescued"] or 0,
-        "escalation_usd": None if sums["unpriced_escalation"] else _tidy(sums["escalation_usd"], 0),
+        "escalation_usd": None if no_escalation_priced else _tidy(sums["escalation_usd"], 0),
+        "unpriced_in_runs": sums["unpriced_in_runs"] or 0,
+        "unpriced_in_escalation": sums["unpriced_escalation"] or 0,
     }
     return figures | {"compared_usd": _tidy(sums.get("compared_usd"), nothing)} if query.compare else figures
 

@@ -9,7 +9,16 @@ from hames.cli.cost.query import span_in_words
 from hames.cli.output import write_line
 from hames.cli.tables import write_table
 from hames.core.text import count
-from hames.ledger.amounts import at_least, dollars, percent, row_cost, row_prompt, tokens
+from hames.ledger.amounts import (
+    at_least,
+    dollars,
+    percent,
+    row_cost,
+    row_escalation,
+    row_per_success,
+    row_prompt,
+    tokens,
+)
 from hames.ledger.budget import Allowance
 from hames.ledger.importers import AGENTS
 from hames.ledger.query import UNKNOWN, Query
@@ -84,12 +93,12 @@ def _show_table(report: Report, by: tuple[str, ...], compared: str | None, with_
 
 def _summary(total: Row, budgets: dict[str, Allowance], compared: str | None) -> Iterator[str]:
     if total["verified_successes"]:
-        each = total["usd_per_verified_success"]
-        cost = "at an unknown cost" if each is None else f"at {dollars(each)} each, with all that hames's runs cost"
+        each = f"at {row_per_success(total)} each, with all that hames's runs cost"
+        cost = "at an unknown cost" if total["usd_per_verified_success"] is None else each
         yield f"Verified successes: {total['verified_successes']:,}, {cost}."
     if total["escalated_runs"]:
         rescued = f"{total['rescued_runs']:,} of {count(total['escalated_runs'], 'run')}"
-        yield f"Escalation rescued {rescued}. What they spent after escalating: {dollars(total['escalation_usd'])}."
+        yield f"Escalation rescued {rescued}. What they spent after escalating: {row_escalation(total)}."
     if compared and total["compared_usd"] is not None:
         yield f"The same tokens would have cost {_compared(total)} on {compared}."
     if budgets:
@@ -116,9 +125,7 @@ def _columns(report: Report, compared: str | None) -> dict[str, Callable[[Row], 
     if report.total["energy_wh"]:
         columns["energy"] = lambda row: UNKNOWN if row["energy_wh"] is None else f"{row['energy_wh']:,.2f} Wh"
     if report.total["verified_successes"]:
-        columns["per success"] = lambda row: (
-            dollars(row["usd_per_verified_success"]) if row["verified_successes"] else UNKNOWN
-        )
+        columns["per success"] = row_per_success
     if compared:
         columns["compared"] = _compared
     return columns | {"cost": row_cost}
