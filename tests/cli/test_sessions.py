@@ -26,6 +26,13 @@ def test_sessions_are_listed_and_shown(pit, outside):
     assert json.loads(pit.hames("sessions", "show", first, "--json").stdout)["events"][-1]["type"] == "outcome"
 
 
+def test_a_sessions_line_has_its_agent_and_even_a_small_cost(pit):
+    session = pit.work(FIX, DONE, task="Mend").session
+    for command in (["list"], ["show", session]):
+        line = pit.hames("sessions", *command).stdout.splitlines()[0]
+        assert line.split()[3:] == ["hames", "success", "$0.000280", "Mend"]
+
+
 def test_a_running_session_gets_a_message_at_its_next_step_even_its_last(pit, server):
     def send_then(step):
         def answer(request):

@@ -182,3 +182,7 @@ def test_a_resumed_run_keeps_the_limit_of_its_flag_until_it_is_raised(pit, serve
     assert pit.work(spender, max_usd=0.11).cause == "cost_limit"
     assert (pit.resume().cause, len(server.requests)) == ("cost_limit", 1)
     assert pit.resume(DONE, max_usd=1).state == "no-op"
+
+
+def test_a_tiny_budget_is_written_with_no_exponent(pit):
+    assert "$0.0000001 of this run's $0.0000001 is left" in pit.work(max_usd=1e-7).reason

@@ -14,6 +14,7 @@ from hames.cli.stdin import piped_input
 from hames.config.paths import state_folder
 from hames.core.project import Project
 from hames.core.text import clean, clip, count, one_line
+from hames.ledger.amounts import at_least
 from hames.sessions import inbox
 from hames.sessions.catalogue import Overview, find_anywhere, is_open, logs_in, overview, transcript
 from hames.sessions.log import read_events
@@ -154,9 +155,7 @@ def _login_name() -> str:
 def _overview_line(one: Overview) -> str:
     ending = one.state or ("unfinished" if one.runs else "no run")
     state = "open" if one.open else ending
-    cost = "" if one.cost_usd is None else f"${one.cost_usd:.2f}"
-    if cost and one.unpriced_requests:
-        cost += "+"
+    cost = "" if one.cost_usd is None else at_least(one.cost_usd, one.unpriced_requests)
     mail = f"[{count(one.waiting_messages, 'message')}] " if one.waiting_messages else ""
     when = f"{one.updated.astimezone():%m-%d %H:%M}"
-    return f"{one.session}  {when}  {state:10} {cost:>7}  {mail}{one_line(one.task or '', 32)}"
+    return f"{one.session}  {when}  {one.agent or '':8} {state:10} {cost:>9}  {mail}{one_line(one.task or '', 32)}"

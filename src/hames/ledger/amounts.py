@@ -9,7 +9,16 @@ def dollars(amount: float | None) -> str:
         return "unknown"
     if amount == 0 or amount >= 0.1:
         return f"${amount:,.2f}"
+    if 0 < amount < 1e-6:
+        return to_digits(amount, 2)
     return f"${amount:.4f}" if amount >= 0.001 else f"${amount:.6f}"
+
+
+def to_digits(amount: float, digits: int) -> str:
+    """Dollars to this many significant digits, and never with an exponent."""
+    from decimal import Decimal
+
+    return f"${Decimal(f'{amount:.{digits}g}'):f}"
 
 
 def at_least(amount: float | None, left_out: int) -> str:

@@ -48,8 +48,10 @@ class Quote(Struct, frozen=True):
             return self
         least = self.cost(min(self.max_output, LEAST_USEFUL_OUTPUT))
         if least > allowance.left:
-            left = f"${allowance.left:.4g} of {allowance.name} ${allowance.limit:g} is left"
-            raise Ending("cost_limit", f"The next call could cost ${least:.4g}, and {left}. {allowance.fix}")
+            from hames.ledger.amounts import to_digits
+
+            left = f"{to_digits(allowance.left, 4)} of {allowance.name} {to_digits(allowance.limit, 6)} is left"
+            raise Ending("cost_limit", f"The next call could cost {to_digits(least, 4)}, and {left}. {allowance.fix}")
         return Quote(self.price, self.prompt_tokens, int((allowance.left - self.cost(0)) * 1e6 / self.price.output))
 
 

@@ -29,6 +29,7 @@ class Overview(Struct):
     project: str | None = None
     parent: str | None = None
     task: str | None = None  # the first
+    agent: str | None = None  # of the last run
     seat: str | None = None
     state: str | None = None  # of the last run, if it ended
     verified: bool = False
@@ -104,7 +105,7 @@ def overview(log: Path) -> Overview:
             case events.SessionStarted():
                 found.project, found.parent = event.project, event.parent
             case events.RunStarted():
-                found.task = found.task or event.brief.title
+                found.task, found.agent = found.task or event.brief.title, event.agent
                 found.seat, found.state, found.verified, found.runs = event.seat, None, False, found.runs + 1
             case events.RunEnded(outcome=outcome):
                 found.state, found.verified, unended = outcome.state, outcome.verified, []
