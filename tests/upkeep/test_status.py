@@ -72,6 +72,30 @@ def test_it_writes_nothing_where_there_is_much_to_say(pit, scratch_home, planner
     assert len(text.splitlines()) <= 24
 
 
+def test_a_run_that_lacked_trust_waits_until_it_is_given(pit):
+    pit.write(".hames/config.toml", 'checks = ["true"]')
+    session = pit.work().session
+    assert [one.id for one in status(pit).waiting] == [session]
+    pit.hames("trust", "--yes")
+    assert status(pit).waiting == []
+
+
+def test_a_run_that_was_undone_waits_only_if_it_is_redone(pit):
+    session = pit.work(FIX, BLOCKED).session
+    pit.resume(BLOCKED)
+    pit.hames("undo")
+    assert status(pit).waiting == []
+    pit.hames("undo", "--redo")
+    assert [one.id for one in status(pit).waiting] == [session]
+
+
+def test_undoing_an_earlier_run_of_its_session_leaves_a_run_waiting(pit):
+    session = pit.work(FIX, DONE).session
+    pit.resume(BLOCKED, task="And the product.")
+    assert pit.hames("undo").returncode == 0
+    assert [one.id for one in status(pit).waiting] == [session]
+
+
 def test_a_run_is_shown_while_it_works_and_as_killed_after(pit):
     pit.server.script(bash("touch began; sleep 60"))
     process = pit.start("run", "Wait a while.")

@@ -82,7 +82,7 @@ def observe(folder: Path, state: Path, now: datetime) -> Status:
     for log in read(lambda: logs_to_read(state, now)) or ():
         with _noting(problems):
             runs.append(last_run(log))
-    waits = [*waiting.questions(runs), *waiting.unfinished_runs(runs)]
+    waits = [*waiting.questions(runs), *waiting.unfinished_runs(runs, state)]
     waits += read(lambda: worktrees.unmerged(state, runs)) or ()
     roots = [] if project == NO_PROJECT else [project.root]
     roots += read(lambda: known_projects(state)) or ()

@@ -32,6 +32,7 @@ class LastRun(Struct):
     outcome: Outcome | None = None
     title: str = ""  # of the work that its run takes up, which "go on" would not say
     tasks: tuple[str, ...] = ()  # of all its runs that took up no other
+    run_ids: tuple[str, ...] = ()  # of its run, and of those that it takes up
 
 
 def logs_to_read(state: Path, now: datetime) -> list[Path]:
@@ -61,6 +62,7 @@ def _read(log: Path, changed: float, size: int) -> LastRun:
             case events.RunStarted():
                 found.run, found.seat, found.started = event, event.seat or None, _moment(line.time)
                 found.question = found.outcome = None
+                found.run_ids = (*found.run_ids, event.id) if event.continues else (event.id,)
                 if not (event.continues and found.tasks):
                     found.title, found.tasks = event.brief.title, (*found.tasks, event.brief.task)
             case events.Moved():

@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
@@ -11,13 +12,16 @@ from msgspec import Struct
 
 from hames.config.schema import Config
 from hames.core.brief import Brief
+from hames.core.errors import HamesError
 from hames.core.outcome import Outcome
 from hames.core.project import Project
 from hames.core.text import clean, listed, one_line
 from hames.notebook.tasks.store import Notebook
 from hames.notebook.tasks.task import Task
 from hames.runner.lanes import Lanes
+from hames.runner.policy import Policy
 from hames.upkeep.status.runs import LastRun
+from hames.workspace.history import History
 
 LONGEST_TEXT = 300
 LEAST_RAISED_USD = 1
@@ -45,7 +49,7 @@ def questions(runs: Sequence[LastRun]) -> Iterator[Waiting]:
             yield Waiting("question", one.parent or one.session, one.project, one.updated, one.title, why, None)
 
 
-def unfinished_runs(runs: Sequence[LastRun]) -> Iterator[Waiting]:
+def unfinished_runs(runs: Sequence[LastRun], state: Path) -> Iterator[Waiting]:
     """A later run of the same task takes an earlier one's place. A notebook's task speaks for its own runs."""
     in_order = sorted(runs, key=lambda one: one.started)
     for one in {(one.project, one.tasks): one for one in in_order if one.run and not one.parent}.values():
@@ -57,7 +61,7 @@ def unfinished_runs(runs: Sequence[LastRun]) -> Iterator[Waiting]:
             flags = _flags_to_go_on(outcome, one.run.brief)
             reason = outcome.reason.partition(" hames run --continue")[0] if flags else outcome.reason
             why = f"{outcome.state}: {one_line(reason, LONGEST_TEXT)}"
-        if one.project and os.path.isdir(one.project):
+        if one.project and os.path.isdir(one.project) and not _is_dealt_with(one, Path(one.project), state):
             command = command_in(one.project, " ".join(["hames run --resume", one.session, *flags]))
             yield Waiting("run", one.session, one.project, one.updated, one.title, why, command)
 
@@ -78,6 +82,19 @@ def picks(config: Config, project: Project, state: Path) -> Iterator[Waiting]:
             why = f"Pick one of {listed(names)}. For the first:"
             command = command_in(folder, shlex.join(["hames", "lane", "pick", names[0], "--lane", name]))
             yield Waiting("pick", name, folder, None, f"The {name} lane", why, command)
+
+
+def _is_dealt_with(run: LastRun, root: Path, state: Path) -> bool:
+    """Whether a person has since given the trust that it lacked, or undone it. If that can't be read, they haven't."""
+    project = Project(root, root)
+    with suppress(HamesError, OSError):
+        if run.outcome and run.outcome.cause == "untrusted_checks":
+            policy = Policy(project, state)
+            return not policy.holds_checks and not policy.lapsed_guards()
+        if (state / "undo" / project.key).is_dir():  # which History would make
+            undone = (one.undone for one in History(project, state).entries(run.session) if one.run in run.run_ids)
+            return any(one and one.time > run.started.timestamp() for one in undone)
+    return False
 
 
 def _flags_to_go_on(outcome: Outcome, brief: Brief) -> list[str]:
