@@ -9,6 +9,7 @@ import sys
 
 import pytest
 
+from hames.cli import screen
 from tests.scripted import call, say
 from tests.support import CHECK, DONE, FIX, FIXED, bash
 
@@ -17,9 +18,9 @@ OUR_CODES = re.compile(r"\x1b\[(?:K|[012]m|22m|3\dm)")
 
 
 def on_terminal(pit, *arguments):
-    screen, terminal = pty.openpty()
+    other_end, terminal = pty.openpty()
     shown = b""
-    with pit.start(*arguments, stdin=terminal, stdout=terminal, stderr=terminal), open(screen, "rb", 0) as output:
+    with pit.start(*arguments, stdin=terminal, stdout=terminal, stderr=terminal), open(other_end, "rb", 0) as output:
         os.close(terminal)
         with contextlib.suppress(OSError):  # how Linux says that the other end has closed
             while chunk := output.read(4096):
@@ -84,6 +85,20 @@ def test_escape_codes_from_the_model_files_and_commands_never_reach_the_terminal
     shown = on_terminal(pit, "run", "go", "--check", "cat name*; false")
     assert "check failed" in shown
     assert re.findall("[\x07\x1b\x9b]", OUR_CODES.sub("", shown)) == []
+
+
+def test_a_terminal_shows_how_long_the_model_has_taken(pit, server):
+    server.script(say("At last.", delay=2.5))
+    waiting, _, after = on_terminal(pit, "run", "why?").partition("At last.")
+    assert re.search(r"… waiting for the model, \d+ s", waiting)
+    assert "waiting" not in after
+
+
+def test_a_pipe_hears_of_a_long_wait_for_the_model(pit, monkeypatch, capfd):
+    monkeypatch.setattr(screen, "PIPED_PROGRESS_SECONDS", 1)
+    with contextlib.closing(screen.Screen(sys.stdout)) as piped:
+        pit.work(say("At last.", delay=2.5), show=piped.show)
+    assert re.match(r"  waiting for the model, \d+ s\n", capfd.readouterr().err)
 
 
 def test_a_reader_that_goes_away_does_not_end_the_run(pit, server):

@@ -59,8 +59,8 @@ def _is_task_id(text: str) -> bool:
 def work(options: Options, as_json: bool) -> int:
     from hames.runner.start import perform
 
-    screen = Screen(sys.stderr if as_json else sys.stdout)
-    outcome = perform(options, screen.show, screen.ask if has_person() else None)
+    with contextlib.closing(Screen(sys.stderr if as_json else sys.stdout)) as screen:
+        outcome = perform(options, screen.show, screen.ask if has_person() else None)
     screen.conclude(outcome)
     if as_json:
         print_json(outcome)

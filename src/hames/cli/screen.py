@@ -1,6 +1,8 @@
 """What a person sees of a run. Results go to stdout and progress to stderr."""
 
 import sys
+import threading
+import time
 from typing import Any, TextIO
 
 from hames.cli.output import is_terminal, styled, write, write_diff, write_line
@@ -13,6 +15,7 @@ from hames.runner.wording import check_subject, spend
 
 DIFF_LINES_ON_TERMINAL = 400
 PIPED_PROGRESS_SECONDS = 30
+WHILE_WAITING = (events.TextDelta, events.Notice, events.TreeSaved)  # any other event means that the wait is over
 
 
 class Screen:
@@ -23,15 +26,66 @@ class Screen:
         self._last_progress = 0.0
         self._check_outputs: dict[tuple[str, str], str] = {}
         self._patch = ""
+        self._asked_at: float | None = None  # while the model has yet to say anything
+        self._activity = ""
+        self._clock = threading.Thread(target=self._keep_time, daemon=True)
+        self._closed = threading.Event()
+        self._lock = threading.RLock()
 
     def show(self, event: events.Event | events.Progress) -> None:
+        with self._lock:
+            if not isinstance(event, WHILE_WAITING):
+                self._asked_at = None
+            self._show(event)
+
+    def close(self) -> None:
+        with self._lock:
+            self._asked_at = None
+            self._closed.set()
+            self._clear_status()
+
+    def conclude(self, outcome: Outcome) -> None:
+        self._end_line()
+        if self._patch:
+            self._line(self._results, "")
+            self._diff(self._results, self._patch, DIFF_LINES_ON_TERMINAL if is_terminal(self._results) else None)
+        self._line(self._results, "")
+        for text, style in evidence_lines(outcome, self._check_outputs):
+            self._line(self._results, text, **style)
+        for refusal in outcome.refused:
+            self._line(self._results, f"refused: {one_line(refusal.what, 400)}", fg="yellow")
+            self._line(self._results, f"  allow it with {refusal.allow_with}")
+        text, style = state_line(outcome)
+        self._line(self._results, text, **style)
+        if outcome.fault:
+            self._line(self._results, str(outcome.fault))
+        self._line(self._results, spend(outcome))
+        guest = "" if outcome.agent == "hames" else f"agent {outcome.agent}; "
+        seat = f"seat {outcome.seat};" if outcome.seat else "checks in"
+        self._line(self._results, f"{guest}{seat} sandbox {outcome.sandbox}; session {outcome.session}")
+        if outcome.worktree:
+            self._line(self._results, f"worktree {outcome.worktree}")
+
+    def ask(self, question: Question) -> Answer:
+        from hames.cli.approve import ask
+
+        with self._lock:
+            self._asked_at = None
+            self._end_line()
+        return ask(question)
+
+    def _show(self, event: events.Event | events.Progress) -> None:
         match event:
             case events.TextDelta(thinking=False):
                 self._stream(event.text)
             case events.RequestStarted():
-                self._status("waiting for the model")
+                self._asked_at, self._activity = time.monotonic(), "waiting for the model"
+                self._status(self._wait_so_far())
+                if self._clock.ident is None:
+                    self._clock.start()
             case events.TextDelta():
-                self._status("thinking")
+                self._activity = "thinking"
+                self._status(self._wait_so_far())
             case events.Reply():
                 self._end_line()
             case events.ToolStarted():
@@ -67,34 +121,6 @@ class Screen:
                 self._line(sys.stderr, f"{event.title}:", bold=True)
                 self._diff(sys.stderr, event.patch, None)
 
-    def conclude(self, outcome: Outcome) -> None:
-        self._end_line()
-        if self._patch:
-            self._line(self._results, "")
-            self._diff(self._results, self._patch, DIFF_LINES_ON_TERMINAL if is_terminal(self._results) else None)
-        self._line(self._results, "")
-        for text, style in evidence_lines(outcome, self._check_outputs):
-            self._line(self._results, text, **style)
-        for refusal in outcome.refused:
-            self._line(self._results, f"refused: {one_line(refusal.what, 400)}", fg="yellow")
-            self._line(self._results, f"  allow it with {refusal.allow_with}")
-        text, style = state_line(outcome)
-        self._line(self._results, text, **style)
-        if outcome.fault:
-            self._line(self._results, str(outcome.fault))
-        self._line(self._results, spend(outcome))
-        guest = "" if outcome.agent == "hames" else f"agent {outcome.agent}; "
-        seat = f"seat {outcome.seat};" if outcome.seat else "checks in"
-        self._line(self._results, f"{guest}{seat} sandbox {outcome.sandbox}; session {outcome.session}")
-        if outcome.worktree:
-            self._line(self._results, f"worktree {outcome.worktree}")
-
-    def ask(self, question: Question) -> Answer:
-        from hames.cli.approve import ask
-
-        self._end_line()
-        return ask(question)
-
     def _diff(self, stream: TextIO, patch: str, limit: int | None) -> None:
         lines = patch.removesuffix("\n").split("\n")
         shown = lines[:limit]
@@ -110,8 +136,26 @@ class Screen:
             self._last_progress = event.seconds
             self._progress(f"  {text}")
 
+    def _keep_time(self) -> None:
+        """One thread serves every request, and sleeps through the quick ones."""
+        told = 0.0
+        while not self._closed.wait(1):
+            with self._lock:
+                if self._asked_at is None:
+                    continue
+                if is_terminal(sys.stderr):
+                    self._status(self._wait_so_far())
+                elif time.monotonic() - max(told, self._asked_at) >= PIPED_PROGRESS_SECONDS:
+                    told = time.monotonic()
+                    self._progress(f"  {self._wait_so_far()}")
+
+    def _wait_so_far(self) -> str:
+        seconds = 0 if self._asked_at is None else int(time.monotonic() - self._asked_at)
+        return f"{self._activity}, {seconds} s" if seconds else self._activity
+
     def _stream(self, text: str) -> None:
         if text:
+            self._asked_at = None
             self._clear_status()
             write(self._results, printable(text))
             self._open_line = None if text.endswith("\n") else self._results
