@@ -1,6 +1,8 @@
 import pytest
 
-from hames.core.text import clip, printable
+from hames.core.text import clip, printable, suggestion
+
+CHOICES = ["run", "undo", "prefix", "schedule", "completion", "budget.day_usd"]
 
 
 @pytest.mark.parametrize(
@@ -19,3 +21,16 @@ def test_printable_text_cannot_drive_a_terminal(text, shown):
 
 def test_clip_keeps_both_ends_and_counts_the_rest():
     assert (clip("abcd", 4), clip("abcdefg", 4)) == ("abcd", "ab\n[… 3 characters cut …]\nfg")
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [("rnu", "run"), ("Shedule", "schedule"), ("ndo", "undo"), ("com", "completion"), ("day_usd", "budget.day_usd")],
+)
+def test_a_slip_or_a_part_gets_the_nearest_choice(typed, meant):
+    assert suggestion(typed, CHOICES) == f" Did you mean '{meant}'?"
+
+
+@pytest.mark.parametrize("typed", ["fix", "help", "redo", "status", ""])
+def test_another_word_gets_no_guess(typed):
+    assert suggestion(typed, CHOICES) == ""

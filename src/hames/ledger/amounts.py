@@ -1,7 +1,11 @@
 """How every report writes money, tokens and shares."""
 
+from typing import TYPE_CHECKING
+
 from hames.ledger.query import UNKNOWN
-from hames.ledger.report import Row
+
+if TYPE_CHECKING:
+    from hames.ledger.report import Row
 
 
 def dollars(amount: float | None) -> str:
@@ -25,20 +29,20 @@ def at_least(amount: float | None, left_out: int) -> str:
     return f"{dollars(amount)}+" if left_out and amount is not None else dollars(amount)
 
 
-def row_cost(row: Row) -> str:
+def row_cost(row: "Row") -> str:
     cost = at_least(row["cost_usd"], row["unpriced_requests"])
     return f"~{cost}" if row["subscription_usd"] else cost
 
 
-def row_per_success(row: Row) -> str:
+def row_per_success(row: "Row") -> str:
     return at_least(row["usd_per_verified_success"], row["unpriced_in_runs"]) if row["verified_successes"] else UNKNOWN
 
 
-def row_escalation(row: Row) -> str:
+def row_escalation(row: "Row") -> str:
     return at_least(row["escalation_usd"], row["unpriced_in_escalation"])
 
 
-def row_prompt(row: Row) -> str:
+def row_prompt(row: "Row") -> str:
     return tokens(None if row["input"] is None else row["input"] + row["cache_read"] + row["cache_write"])
 
 

@@ -25,6 +25,7 @@ from hames.workspace.history import History
 
 LONGEST_TEXT = 300
 LEAST_RAISED_USD = 1
+FOR_LACK_OF_TRUST = ("untrusted_checks", "hook_broken")  # the second, where a guard hook's file has changed
 
 
 class Waiting(Struct, frozen=True):
@@ -88,7 +89,7 @@ def _is_dealt_with(run: LastRun, root: Path, state: Path) -> bool:
     """Whether a person has since given the trust that it lacked, or undone it. If that can't be read, they haven't."""
     project = Project(root, root)
     with suppress(HamesError, OSError):
-        if run.outcome and run.outcome.cause == "untrusted_checks":
+        if run.outcome and run.outcome.cause in FOR_LACK_OF_TRUST and "hames trust" in run.outcome.reason:
             policy = Policy(project, state)
             return not policy.holds_checks and not policy.lapsed_guards()
         if (state / "undo" / project.key).is_dir():  # which History would make
