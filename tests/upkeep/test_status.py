@@ -80,6 +80,15 @@ def test_a_run_that_lacked_trust_waits_until_it_is_given(pit):
     assert status(pit).waiting == []
 
 
+def test_so_does_one_whose_tasks_checks_lacked_it(pit):
+    id = json.loads(pit.hames("task", "new", "Mend it", "--check", "true", "--json").stdout)["id"]
+    pit.hames("trust", "--revoke")
+    session = pit.work(task="", task_id=id).session
+    assert [one.id for one in status(pit).waiting] == [session]
+    pit.hames("trust", "--yes")
+    assert status(pit).waiting == []
+
+
 def test_a_run_that_was_undone_waits_only_if_it_is_redone(pit):
     session = pit.work(FIX, BLOCKED).session
     pit.resume(BLOCKED)

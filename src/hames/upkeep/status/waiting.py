@@ -18,6 +18,7 @@ from hames.core.project import Project
 from hames.core.text import clean, listed, one_line
 from hames.notebook.tasks.store import Notebook
 from hames.notebook.tasks.task import Task
+from hames.notebook.tasks.trust import TrustedChecks
 from hames.runner.lanes import Lanes
 from hames.runner.policy import Policy
 from hames.upkeep.status.runs import LastRun
@@ -90,12 +91,18 @@ def _is_dealt_with(run: LastRun, root: Path, state: Path) -> bool:
     project = Project(root, root)
     with suppress(HamesError, OSError):
         if run.outcome and run.outcome.cause in FOR_LACK_OF_TRUST and "hames trust" in run.outcome.reason:
-            policy = Policy(project, state)
-            return not policy.holds_checks and not policy.lapsed_guards()
+            return not _lacks_trust(project, state, run.run.brief.task_id if run.run else None)
         if (state / "undo" / project.key).is_dir():  # which History would make
             undone = (one.undone for one in History(project, state).entries(run.session) if one.run in run.run_ids)
             return any(one and one.time > run.started.timestamp() for one in undone)
     return False
+
+
+def _lacks_trust(project: Project, state: Path, task: str | None) -> bool:
+    if task and TrustedChecks(state, project).lacking([Notebook(project).task(task)]):
+        return True
+    policy = Policy(project, state)
+    return policy.holds_checks or bool(policy.lapsed_guards())
 
 
 def _flags_to_go_on(outcome: Outcome, brief: Brief) -> list[str]:
