@@ -64,6 +64,14 @@ def test_help_has_an_example_that_parses_and_describes_every_option(path):
     assert [one.opts for one in options(command) if not re.match(r"[^\[]", one.help or "")] == []
 
 
+@pytest.mark.parametrize("path", [path for path, command in COMMANDS.items() if isinstance(command, click.Group)])
+def test_no_summary_is_cut_off_on_a_narrow_terminal(path):
+    context = click.Context(COMMANDS[path], terminal_width=60, **hames.context_settings)
+    summaries = context.get_help().partition("\nCommands:\n")[2]
+    assert summaries.endswith(".")
+    assert "..." not in summaries
+
+
 def test_every_command_that_reports_takes_json():
     ends = {path: command for path, command in COMMANDS.items() if not isinstance(command, click.Group)}
     without = {path for path, command in ends.items() if not any("--json" in one.opts for one in options(command))}

@@ -1,5 +1,6 @@
 """A command that has subcommands."""
 
+import sys
 from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
@@ -29,6 +30,9 @@ class Group(click.Group):
         command: click.Command = getattr(import_module(self._late[name]), name)
         return command
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        write_commands(self, ctx, formatter)
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if not args and not self.invoke_without_command and not ctx.resilient_parsing:
             names = ", ".join(self.list_commands(ctx))
@@ -45,3 +49,11 @@ class Group(click.Group):
             hint = hint or f" Give one of: {', '.join(names)}. See hames {self.name} --help."
             raise UsageError("bad_usage", f"There is no command '{self.name} {typed}'.{hint}")
         return super().resolve_command(ctx, args)
+
+
+def write_commands(group: click.Group, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+    """Each with its first sentence. That is wrapped, where click would cut it off."""
+    commands = {name: group.get_command(ctx, name) for name in group.list_commands(ctx)}
+    rows = [(name, one.get_short_help_str(sys.maxsize)) for name, one in commands.items() if one and not one.hidden]
+    with formatter.section("Commands"):
+        formatter.write_dl(rows)

@@ -67,6 +67,11 @@ class LazyGroup(click.Group):
             raise no_command(args, COMMANDS)
         return super().resolve_command(ctx, args)
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from hames.cli.groups import write_commands
+
+        write_commands(self, ctx, formatter)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return COMMANDS
 
