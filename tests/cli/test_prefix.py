@@ -64,6 +64,18 @@ def test_it_says_what_was_cut_and_what_to_cut(pit):
     assert "doesn't get here: Raed" in report
 
 
+def test_a_role_that_was_never_used_gets_one_line_unless_it_is_named(pit):
+    def tables(*flags):
+        lines = pit.hames("prefix", *flags).stdout.splitlines()
+        return [line.split(",")[0] for line in lines if ", on seat " in line]
+
+    pit.work(DONE, role="explore")
+    [plan] = audit(pit, "--role", "plan")["roles"]
+
+    assert (tables(), tables("--role", "plan")) == (["implement", "explore"], ["plan"])
+    assert f"plan {plan['bytes']:,} {plan['tokens']:,} " in " ".join(pit.hames("prefix").stdout.split())
+
+
 def test_max_tokens_makes_it_a_check(pit):
     assert audit(pit, "--max-tokens", "750")["exit"] == 0
     pit.write(".agents/roles/wordy.md", "Word. " * 1000)

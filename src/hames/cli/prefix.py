@@ -51,7 +51,7 @@ def prefix(
     if as_json:
         print_json(msgspec.to_builtins(found) | {"max_tokens": max_tokens, "over": [_whose(role) for role in over]})
         return int(bool(over))
-    for line in audit_lines(found):
+    for line in audit_lines(found, in_full=bool(roles)):
         is_heading = line.endswith(":") and not line.startswith(" ")
         write_line(sys.stdout, line, bold=is_heading or None)
     for role in over:
@@ -61,8 +61,10 @@ def prefix(
     return int(bool(over))
 
 
-def audit_lines(found: Audit) -> Iterator[str]:
-    for role in found.roles:
+def audit_lines(found: Audit, in_full: bool = True) -> Iterator[str]:
+    unused = [] if in_full else [one for one in found.roles if not one.requests_per_day and one.role != IMPLEMENT]
+    itemised = [one for one in found.roles if one not in unused]
+    for role in itemised:
         rate = f"{role.requests_per_day:g} request{'' if role.requests_per_day == 1 else 's'} a day"
         yield f"{_whose(role)}, on seat {role.seat}, at {rate}{'' if role.agent == AGENT else ', as for hames'}:"
         yield f"  {'':44} {'bytes':>8} {'tokens':>8} {'$ a day':>10}"
@@ -72,6 +74,12 @@ def audit_lines(found: Audit) -> Iterator[str]:
         if role.agent != AGENT:
             yield f"  That is {role.bytes / found.roles[0].bytes:.1f} times what hames's {found.roles[0].role} sends."
         yield from (f"  To cut: {advice}" for advice in role.advice)
+        yield ""
+    if unused:
+        yield f"Not used in the last {DAYS} days, and itemised by --role NAME:"
+        for role in unused:
+            yield _row(role.role, role.bytes, role.tokens, role.usd_per_day)
+            yield from (f"    To cut: {advice}" for advice in role.advice)
         yield ""
     yield from found.notices
     if not any(role.advice or role.agent != AGENT for role in found.roles):
