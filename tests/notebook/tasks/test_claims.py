@@ -28,6 +28,15 @@ def test_a_failing_check_refuses_the_claim_and_shows_why(desk):
     assert "AssertionError: wrong sum" in refused["evidence"][0]["output"]
 
 
+def test_a_refusal_prints_only_the_end_of_a_long_output(desk, pit):
+    id = desk.new(check="seq 100; false")
+
+    said = pit.hames("task", "handoff", id, "--expect", "0", "--agent", "me", "--summary", "Did it.", "--done").stderr
+
+    assert [line for line in said.splitlines() if line[2:].isdigit()] == [f"> {n}" for n in range(86, 101)]
+    assert "… 85 earlier lines, which --json gives" in said
+
+
 def test_a_claim_records_the_output_and_the_tree(desk, pit):
     id = desk.new(check="echo 3 passed")
 

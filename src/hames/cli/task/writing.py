@@ -14,6 +14,9 @@ from hames.cli.run_flags import grant_options, sandbox_option, trust_option
 from hames.cli.screen import Screen
 from hames.cli.stdin import piped_input
 from hames.cli.task.summary import summary
+from hames.cli.wording import FAILURE_LINES
+from hames.core.text import count
+from hames.notebook.tasks.entry import Evidence
 from hames.notebook.tasks.moves import Refused
 from hames.notebook.tasks.task import Task
 from hames.notebook.tasks.telling import WHOLE, as_json_object, quoted, told_in_full, verdict_of
@@ -134,8 +137,14 @@ def _refuse(refusal: Refused, as_json: bool) -> int:
         error = {"code": refusal.code, "message": refusal.message}
         print_json({"error": error, "missed": [*map(as_json_object, refusal.missed)], "evidence": refusal.evidence})
         return 1
-    outputs = ("\n".join([verdict_of(one), quoted("\n".join(one.output), WHOLE)]) for one in refusal.evidence)
-    for text in (*told_in_full(refusal.missed, {}), *outputs):
+    for text in (*told_in_full(refusal.missed, {}), *map(_end_of_check, refusal.evidence)):
         write_line(sys.stderr, f"{text.strip()}\n")
     write_line(sys.stderr, f"hames: {refusal.message}")
     return 1
+
+
+def _end_of_check(evidence: Evidence) -> str:
+    lines = "\n".join(evidence.output).rstrip().splitlines()
+    left_out = len(lines) - FAILURE_LINES
+    cut = [f"… {count(left_out, 'earlier line')}, which --json gives"] if left_out > 0 else []
+    return "\n".join([verdict_of(evidence), *cut, quoted("\n".join(lines[-FAILURE_LINES:]), WHOLE)])
