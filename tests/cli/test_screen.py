@@ -58,6 +58,7 @@ def test_piped_results_and_progress_are_plain_and_apart(pit, server):
         ([say("It subtracts.", usage=None)], [], 0, "no-op: Nothing changed.\ncost unknown; 1 request, tokens unknown"),
         ([FIX, DONE], ["--require-verified"], 3, "blocked: "),
         ([DONE] * 4, ["--check", CHECK], 4, "  AssertionError: wrong sum\nstalled: "),
+        ([DONE], ["--check", "no-such-program"], 3, "\nThe fix belongs in the check. `hames faults` lists this run as"),
         ([FIX], ["--max-turns", "1"], 5, "+    return a + b\n\nexhausted: "),
     ],
 )

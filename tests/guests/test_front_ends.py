@@ -21,7 +21,7 @@ def test_chat_works_with_a_guest_and_hands_over(pit, server, install, logged_in,
     terminal.enter("/seat", "test-model")
     terminal.enter("/compact", "compacts its own conversation")
     terminal.enter("/agent mender nowhere", "nowhere")
-    terminal.enter("/agent mender test", "by mender on seat test")
+    terminal.enter("/agent mender test", "From now on, the work is done by mender on seat test.")
     terminal.enter("/prefix", "times what hames's implement sends")
     terminal.enter("mend it", "success")
     assert (pit.read("calc.py"), server.requests[-1].body["model"]) == (FIXED, "test-model")

@@ -6,7 +6,7 @@ import time
 from typing import Any, TextIO
 
 from hames.cli.output import is_terminal, styled, write, write_diff, write_line
-from hames.cli.wording import aside, check_status, evidence_lines, fitted, state_line
+from hames.cli.wording import aside, check_status, evidence_lines, fault_line, fitted, state_line
 from hames.core import events
 from hames.core.asking import Answer, Question
 from hames.core.outcome import Outcome
@@ -58,7 +58,7 @@ class Screen:
         text, style = state_line(outcome)
         self._line(self._results, text, **style)
         if outcome.fault:
-            self._line(self._results, str(outcome.fault))
+            self._line(self._results, fault_line(outcome.fault))
         self._line(self._results, spend(outcome))
         guest = "" if outcome.agent == "hames" else f"agent {outcome.agent}; "
         seat = f"seat {outcome.seat};" if outcome.seat else "checks in"

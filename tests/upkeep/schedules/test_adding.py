@@ -78,6 +78,7 @@ def test_the_standard_upkeep_can_be_set_up_twice(planner):
     first = planner.store.progress(planner.store.job("upkeep"))
     job = planner("upkeep")["job"]
     assert (job["summary"], job["cron"]) == ("upkeep: cost, tune", "*/15 * * * *")
+    assert planner.text("upkeep").startswith("upkeep: cost, tune\n")
     assert planner.store.names() == ["upkeep"]
     assert planner.store.progress(planner.store.job("upkeep")) == first
     planner.add("upkeep", "--replace")

@@ -36,7 +36,8 @@ def test_a_fault_is_told_before_the_job_fires_and_nothing_is_written(planner, pi
     with untouched(scratch_home, pit.home, pit.root):
         listing = planner.text("list")
         screen = " ".join(line.text for line in lines(observe(scratch_home, pit.home, later()), everything=False))
-    assert [(said in text, "dummy" in text) for text in (problem.fix, listing, screen)] == [(True, False)] * 3
+    told = f"{problem.text} {problem.fix}"
+    assert [(said in text, "dummy" in text) for text in (told, listing, screen)] == [(True, False)] * 3
 
 
 def test_doctor_says_when_only_recent_calls_vouch_for_the_scheduler(planner, pit, stand_ins):

@@ -34,5 +34,6 @@ def test_doctor_fails_when_a_job_cannot_fire(pit, planner, stand_ins):
     (planner.store.folder / "job/job.json").write_text("{")
 
     damaged, uncalled = examined(pit).problems
-    assert "job.json is damaged" in damaged.fix
-    assert "hames schedule install" in uncalled.fix
+    assert "job.json is damaged" in damaged.text
+    assert damaged.fix.startswith("Add the job again")
+    assert ("no job will fire" in uncalled.text, uncalled.fix) == (True, "Mend that with: hames schedule install")

@@ -93,7 +93,7 @@ def _agent(desk: Desk, words: str) -> str:
         return table(desk, listings.agents(desk), dialogue.agent_name)
     name, _, seat = words.partition(" ")
     dialogue.use_agent(name, seat.strip() or None)
-    return said(desk, f"From now on: {worked_by(dialogue.agent_name, dialogue.current_seat.name)}.")
+    return said(desk, f"From now on, the work is done {worked_by(dialogue.agent_name, dialogue.current_seat.name)}.")
 
 
 def _role(desk: Desk, name: str) -> str:

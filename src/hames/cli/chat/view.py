@@ -7,7 +7,7 @@ from typing import Any
 from hames.cli.chat import diffs, excerpts, paint
 from hames.cli.chat.advice import for_chat
 from hames.cli.chat.speech import Speech
-from hames.cli.wording import Line, aside, check_status, evidence_lines, state_line
+from hames.cli.wording import Line, aside, check_status, evidence_lines, fault_line, state_line
 from hames.core import events
 from hames.core.outcome import Outcome
 from hames.core.text import count, one_line
@@ -113,7 +113,7 @@ class View:
         text, style = state_line(outcome)
         self.say(for_chat(text), **style)
         if outcome.fault:
-            self.say(str(outcome.fault))
+            self.say(fault_line(outcome.fault))
         if outcome.requests:
             self.say(spend(outcome), dim=True)
 

@@ -30,7 +30,8 @@ def show_job(job: JobStatus) -> None:
         write_line(sys.stdout, job.name, bold=True)
         _row("broken", job.problem, "red")
         return
-    write_line(sys.stdout, one_line(f"{job.name}: {job.summary}", 300), bold=True)
+    summary = (job.summary or "").removeprefix(f"{job.name}: ")  # the standard upkeep is named for what it is
+    write_line(sys.stdout, one_line(f"{job.name}: {summary}", 300), bold=True)
     limits = f"{job.max_seconds:,.10g} s"
     if job.max_usd is not None:
         limits = f"{dollars(job.max_usd)} and {limits}"

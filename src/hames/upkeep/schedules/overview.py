@@ -19,6 +19,8 @@ from hames.upkeep.schedules.store import Store
 GRACE = timedelta(minutes=2)  # run-due comes once a minute, and not on the dot
 MOST_MISSED = 1000
 
+CANNOT_START = "It can't start. "
+
 
 class JobStatus(Struct, frozen=True):
     """With a `problem` the job can't fire, and only its name is known."""
@@ -81,7 +83,7 @@ def job_status(store: Store, name: str, now: datetime) -> JobStatus:
 def _with_warnings(store: Store, status: JobStatus) -> JobStatus:
     with suppress(HamesError, OSError):  # which is its `problem`, unless it has just been removed
         reason, damage = obstacle(store.job(status.name)), store.progress_damage(status.name)
-        warnings = [f"It can't start. {reason}"] if reason else []
+        warnings = [CANNOT_START + reason] if reason else []
         if damage:
             warnings.append(damage)
         return replace(status, warnings=warnings)
