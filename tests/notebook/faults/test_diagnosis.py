@@ -51,7 +51,8 @@ def test_a_loop_of_malformed_calls_is_the_models(pit, server):
 
     note = "it ended on 5 turns of malformed tool calls"
     assert (outcome["cause"], outcome["fault"]) == ("loop", {"edge": "model—tool", "side": "model", "note": note})
-    assert outcome["stderr"].splitlines().count(f"{MODEL} ({note})") == 1
+    said = f"The fix belongs in the prompt or seat. `hames faults` lists this run as {MODEL} ({note})."
+    assert outcome["stderr"].splitlines().count(said) == 1
     assert pit.events("outcome")[0]["outcome"]["fault"] == outcome["fault"]
 
 
