@@ -65,7 +65,7 @@ def test_every_command_line_parses(pit, monkeypatch):
     for line in lines:
         words = shlex.split(line, comments=True)
         words = list(takewhile(lambda word: word not in ("|", ">", ">>"), words[words.index("hames") + 1 :]))
-        context = click.Context(hames)
+        context = click.Context(hames, **hames.context_settings)
         words = ["chat", *words] if not words or words[0].startswith("-") else words
         while isinstance(group := context.command, click.Group) and words and not words[0].startswith("-"):
             name, command, words = group.resolve_command(context, words)
