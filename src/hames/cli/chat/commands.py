@@ -26,6 +26,7 @@ OTHER_NAMES = {  # as other agents have them
     "status": "cost",
     "rewind": "undo",
 }
+BARE_WORDS = {"exit": "/quit", "quit": "/quit", "help": "/help"}  # which nobody means for the model
 CLOSE_ENOUGH = 0.8
 KEYS = """\
 Enter sends, or steers a run. Alt-Enter, Ctrl-J or a last \\ adds a line.
@@ -92,7 +93,7 @@ def _agent(desk: Desk, words: str) -> str:
         return table(desk, listings.agents(desk), dialogue.agent_name)
     name, _, seat = words.partition(" ")
     dialogue.use_agent(name, seat.strip() or None)
-    return said(desk, f"From now on: {worked_by(dialogue.agent_name, dialogue.current_seat.name)}.")
+    return said(desk, f"From now on, the work is done {worked_by(dialogue.agent_name, dialogue.current_seat.name)}.")
 
 
 def _role(desk: Desk, name: str) -> str:
