@@ -37,3 +37,10 @@ def test_a_pattern_is_from_the_starting_folder(pit):
     folder = pit.write("sub/a.py", "").parent
     steps = call("write", path="a.py", content="a"), call("write", path="../calc.py", content="")
     assert pit.work(*steps, DONE, scope=["*.py"], folder=folder).changed == ["sub/a.py"]
+
+
+def test_a_misspelt_scope_is_named(pit):
+    pit.write("app/[id]/page.tsx", "")
+    pit.work(DONE, scope=["scr/**", "clac.py", "calc.py", "*.md", "app/new*/x", "app/[id]/page.tsx", "!gone/**", "."])
+    warnings = [event["text"] for event in pit.events() if "scope's" in event.get("text", "")]
+    assert [text.split("`")[1] for text in warnings] == ["scr", "clac.py"]

@@ -4,7 +4,7 @@ import re
 
 from hames.core.outcome import Outcome
 from hames.core.text import one_line, printable
-from hames.runner.wording import spend, verdict
+from hames.runner.wording import fault_line, spend, verdict
 
 CODE_OR_MARKUP = re.compile(r"(`[^`\n]+`)|[\\`*_~\[\]<>]")
 
@@ -16,6 +16,6 @@ def plain(text: str) -> str:
 
 def conclusion(outcome: Outcome) -> str:
     refusals = [f"Refused: {one_line(one.what, 400)}. Allow it with {one.allow_with}" for one in outcome.refused]
-    fault = [str(outcome.fault)] if outcome.fault else []
+    fault = [fault_line(outcome.fault)] if outcome.fault else []
     lines = [one_line(outcome.reason, 2000), *fault, *refusals, spend(outcome)]
     return f"**{verdict(outcome)}:** " + plain("\n".join(lines))

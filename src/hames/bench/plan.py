@@ -11,6 +11,7 @@ from msgspec import Meta, Struct, field
 from hames.config.load import Document, bad_config, check_table, checked, parse_toml, read_config
 from hames.config.schema import Dollars, Positive, SeatConfig, Seconds, Text
 from hames.core.errors import UsageError, refuse_newer
+from hames.core.role import AGENT
 from hames.core.text import suggestion
 
 PLAN_VERSION = 1
@@ -29,7 +30,7 @@ SHIPPED_CLAIMS = {
 
 
 class Harness(Struct, frozen=True, omit_defaults=True):
-    agent: Text = "hames"
+    agent: Text = AGENT
     guided: bool | None = None  # by default, as the seat says
     checks: bool | None = None  # whether hames holds it to a turn's check. By default only our own loop
     review: bool = False

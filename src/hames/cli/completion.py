@@ -11,6 +11,7 @@ import click
 from hames.cli.output import write
 from hames.core.errors import HamesError
 from hames.core.project import Project
+from hames.core.role import AGENT
 
 MOST_SESSIONS = 20
 
@@ -64,7 +65,7 @@ def seats() -> Iterable[str]:
 def agents() -> Iterable[str]:
     from hames.guests.recipe import recipe_files
 
-    return ["hames", *recipe_files()]
+    return [AGENT, *recipe_files()]
 
 
 @_offering

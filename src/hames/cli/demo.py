@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 
 from hames.cli.output import json_option, write_line
-from hames.cli.run import sandbox_option, seat_option, work
+from hames.cli.run import work
+from hames.cli.run_flags import sandbox_option, seat_option
 from hames.config.schema import Backend
 from hames.runner.options import Options
 

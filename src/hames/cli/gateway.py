@@ -15,7 +15,7 @@ from hames.cli.run_flags import seat_option
 from hames.core.events import Reply
 from hames.core.text import count, one_line
 from hames.runner.options import Options
-from hames.runner.wording import dollars, spend
+from hames.runner.wording import run_cost, spend
 
 if TYPE_CHECKING:
     from hames.guests.gateway.relay import Exchange
@@ -94,7 +94,7 @@ def _tell_of_call(exchange: "Exchange") -> None:
     if isinstance(reply := exchange.result, Reply):
         usage = reply.usage
         tokens = f"{usage.prompt:,} in ({usage.cache_read:,} cached), {usage.output:,} out" if usage else "no counts"
-        what = f"{tokens}, {dollars(reply.cost_usd)}"
+        what = f"{tokens}, {run_cost(reply.cost_usd)}"
         if reply.calls:
             what += f", {count(len(reply.calls), 'tool call')}"
     else:

@@ -9,12 +9,11 @@ import msgspec
 from hames.cli.output import json_option, print_json, write_line
 from hames.cli.run_flags import sandbox_option, seat_option, trust_option
 from hames.config.schema import Backend
-from hames.core.role import IMPLEMENT
+from hames.core.role import AGENT, IMPLEMENT
 from hames.core.text import BYTES_PER_TOKEN, one_line
 from hames.runner.options import Options
 from hames.runner.prefix_audit import DAYS, Audit, RolePrefix, audit
 from hames.runner.sitting import Sitting
-from hames.runner.workshop import AGENT
 
 
 @click.command()

@@ -9,8 +9,6 @@ import click
 from hames.cli import completion
 from hames.cli.output import json_option, print_json
 from hames.cli.run_flags import brief_options, session_options, working_options
-from hames.cli.run_flags import sandbox_option as sandbox_option  # for demo.py
-from hames.cli.run_flags import seat_option as seat_option
 from hames.cli.screen import Screen
 from hames.cli.stdin import has_person, piped_input
 from hames.core.errors import UsageError

@@ -6,12 +6,13 @@ import time
 from typing import Any, TextIO
 
 from hames.cli.output import is_terminal, styled, write, write_diff, write_line
-from hames.cli.wording import aside, check_status, evidence_lines, fault_line, fitted, state_line
+from hames.cli.wording import aside, check_status, evidence_lines, fitted, state_line
 from hames.core import events
 from hames.core.asking import Answer, Question
 from hames.core.outcome import Outcome
+from hames.core.role import AGENT
 from hames.core.text import count, one_line, printable
-from hames.runner.wording import check_subject, spend
+from hames.runner.wording import check_subject, fault_line, spend
 
 DIFF_LINES_ON_TERMINAL = 400
 PIPED_PROGRESS_SECONDS = 30
@@ -60,7 +61,7 @@ class Screen:
         if outcome.fault:
             self._line(self._results, fault_line(outcome.fault))
         self._line(self._results, spend(outcome))
-        guest = "" if outcome.agent == "hames" else f"agent {outcome.agent}; "
+        guest = "" if outcome.agent == AGENT else f"agent {outcome.agent}; "
         seat = f"seat {outcome.seat};" if outcome.seat else "checks in"
         self._line(self._results, f"{guest}{seat} sandbox {outcome.sandbox}; session {outcome.session}")
         if outcome.worktree:

@@ -7,7 +7,7 @@ from typing import Any
 
 from hames.cli.output import is_terminal
 from hames.core import events
-from hames.core.outcome import Fault, Outcome, State
+from hames.core.outcome import Outcome, State
 from hames.core.text import one_line
 from hames.runner.wording import verdict, worked_by
 
@@ -33,19 +33,14 @@ def evidence_lines(outcome: Outcome, outputs: dict[tuple[str, str], str]) -> Ite
     if review := outcome.review:
         verdict, colour = ("passed", "green") if review.passed else ("failed", "red")
         yield f"review {verdict}, {worked_by(review.agent, review.seat)}", {"fg": colour}
-        for line in () if review.passed else review.findings.splitlines():
+        # With no verdict, the findings are the run's reason.
+        for line in review.findings.splitlines() if review.has_verdict and not review.passed else ():
             yield f"  {line}", {}
 
 
 def state_line(outcome: Outcome) -> Line:
     colour = "yellow" if outcome.cause == "unverified" else STATE_COLOURS[outcome.state]
     return f"{verdict(outcome)}: {one_line(outcome.reason, 2000)}", {"fg": colour, "bold": True}
-
-
-def fault_line(fault: Fault) -> str:
-    from hames.notebook.faults.tally import FIX_BY_SIDE
-
-    return f"The fix belongs in the {FIX_BY_SIDE[fault.side]}. `hames faults` lists this run as {fault}."
 
 
 def aside(event: events.Event | events.Progress) -> str:

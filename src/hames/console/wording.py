@@ -73,6 +73,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     one.__name__: one
     for one in (
         *(when, ago, duration, bar_step, place, tone, diff_lines, as_json, spend, verdict, clip, count, one_line),
-        *(amounts.dollars, amounts.at_least, amounts.row_cost, amounts.row_prompt, amounts.tokens, amounts.percent),
+        *(amounts.dollars, amounts.at_least, amounts.row_cost, amounts.row_per_success, amounts.row_escalation),
+        *(amounts.row_prompt, amounts.tokens, amounts.percent),
     )
 }

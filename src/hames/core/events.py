@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from hames.core.brief import Brief
 from hames.core.outcome import CheckResult, Move, Outcome, Review
+from hames.core.role import AGENT
 from hames.core.seat import Wire
 from hames.core.usage import Usage
 
@@ -76,7 +77,7 @@ class RunStarted(Record, frozen=True, tag="run"):
     brief: Brief
     seat: str
     model: str
-    agent: str = "hames"
+    agent: str = AGENT
     continues: bool = False  # takes up the unfinished run before it, from that run's starting tree
 
 

@@ -39,6 +39,12 @@ def from_top(pattern: str, project: Project) -> str:
     return "/" + (re.sub(r"([\[\]*?\\])", r"\\\1", path) if exists else path)
 
 
+def missing_starts(scope: Iterable[str], project: Project) -> list[str]:
+    """The plain folders and files with which patterns begin, where there are none."""
+    starts = (re.match(r"(/[^/*?\[\\]+(?=/|$))+", pattern) for pattern in scope)
+    return [found[0][1:] for found in starts if found and not os.path.lexists(project.root / found[0][1:])]
+
+
 def as_typed(scope: Iterable[str]) -> list[str]:
     """Without the slash that anchors a pattern, which reads as an absolute path."""
     return [re.sub(r"^(!?)/", r"\1", pattern) for pattern in scope]

@@ -2,6 +2,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from hames.core.role import AGENT
 from hames.core.usage import Usage
 
 State = Literal["success", "no-op", "blocked", "stalled", "exhausted"]
@@ -84,7 +85,7 @@ class Review(Struct, frozen=True, omit_defaults=True):
     seat: str  # empty for a guest on its own login
     passed: bool
     findings: str
-    agent: str = "hames"
+    agent: str = AGENT
     has_verdict: bool = True
 
 

@@ -1,6 +1,8 @@
 from msgspec import Struct
 
+AGENT = "hames"  # our own loop, wherever a guest could be named
 IMPLEMENT, PLAN = "implement", "plan"
+GUEST_ROLE = "guest "  # before its name, as the role of a guest's recorded prefix
 
 
 class Role(Struct, frozen=True, kw_only=True):

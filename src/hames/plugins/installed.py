@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from hames.core.errors import UsageError
+from hames.core.role import AGENT, IMPLEMENT
 from hames.core.seat import WIRES
 from hames.core.text import one_line
 from hames.plugins import Guest, Role, Tool, Wire
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 GROUP = "hames"
 FAILURES = (Exception, SystemExit)  # a plugin may wrap a script that exits
 ANSWERS = {"hames_config": dict, "hames_prompt": str}
-RESERVED: dict[type, Collection[str]] = {Wire: WIRES, Guest: ["hames"], Role: ["implement"]}
+RESERVED: dict[type, Collection[str]] = {Wire: WIRES, Guest: [AGENT], Role: [IMPLEMENT]}
 
 
 class Plugins:

@@ -19,7 +19,7 @@ from hames.core.deadline import Deadline, Stop
 from hames.core.errors import HamesError, UsageError
 from hames.core.events import FastPath, Image, Listener, RunStarted, UserMessage
 from hames.core.outcome import Ending, Outcome
-from hames.core.role import IMPLEMENT, PLAN
+from hames.core.role import AGENT, IMPLEMENT, PLAN
 from hames.core.text import clean, clip
 from hames.core.usage import Totals
 from hames.extensions.library import Library
@@ -30,7 +30,7 @@ from hames.runner.assignment import Typed
 from hames.runner.options import Options, require_images, validate, validate_task
 from hames.runner.ports import Ports
 from hames.runner.sitting import Sitting
-from hames.runner.workshop import AGENT, Tab, Workshop, make_caller, make_compactor, output_limit
+from hames.runner.workshop import Tab, Workshop, make_caller, make_compactor, output_limit
 from hames.workspace.snapshots import Snapshots
 from hames.workspace.undo import Reversal, reverse
 

@@ -10,6 +10,7 @@ from hames.config.seats import default_seat, working_seat
 from hames.core.deadline import Deadline
 from hames.core.events import Listener, Notice, Prefix, Reply, UserMessage
 from hames.core.project import Project
+from hames.core.role import AGENT
 from hames.core.text import clean
 from hames.core.usage import Totals
 from hames.ledger.breaker import Breaker
@@ -17,7 +18,6 @@ from hames.ledger.store import Ledger
 from hames.models.request import Request
 from hames.runner.connecting import connect
 from hames.runner.payer import Payer
-from hames.runner.workshop import AGENT
 from hames.sessions.session import Session
 
 

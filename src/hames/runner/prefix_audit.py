@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from hames.config.paths import config_file
 from hames.core.deadline import Deadline, Stop
 from hames.core.errors import HamesError
-from hames.core.role import IMPLEMENT, Role
+from hames.core.role import AGENT, IMPLEMENT, Role
 from hames.core.seat import Seat
 from hames.core.text import BYTES_PER_TOKEN, suggestion
 from hames.core.usage import Usage
@@ -24,7 +24,7 @@ from hames.runner.kit import Kit
 from hames.runner.memory import Memory
 from hames.runner.sitting import Sitting
 from hames.runner.supplies import Supplies
-from hames.runner.workshop import AGENT, instruction_limit
+from hames.runner.workshop import instruction_limit
 
 DAYS = 14
 LARGE_TOKENS = {"instructions": 500, "role": 500, "tool": 200, "guidance": 200, "plugin": 200, "memory": 1000}

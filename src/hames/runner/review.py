@@ -12,7 +12,7 @@ from hames.config.paths import config_file
 from hames.core import events
 from hames.core.events import CheckFinished, Prefix, Reviewed, UserMessage
 from hames.core.outcome import Ending, Review
-from hames.core.role import Role
+from hames.core.role import AGENT, Role
 from hames.core.seat import Seat
 from hames.core.text import clip, fenced
 from hames.runner.offshoot import offshoot
@@ -20,7 +20,6 @@ from hames.runner.routing import stand_in
 from hames.runner.wording import worked_by
 from hames.runner.worker import Worker
 from hames.runner.workshop import (
-    AGENT,
     RunContext,
     Tab,
     Workshop,

@@ -8,8 +8,10 @@ from msgspec.structs import asdict, replace
 
 from hames.config.schema import RoutingConfig
 from hames.core.errors import HamesError
-from hames.core.events import CheckFinished, Diff, RunEnded
+from hames.core.events import CheckFinished, Diff, Notice, RunEnded
+from hames.core.globs import missing_starts
 from hames.core.outcome import Ending, Outcome
+from hames.core.role import AGENT
 from hames.core.text import clean, listed
 from hames.runner.assignment import Assignment
 from hames.runner.books import Books
@@ -18,7 +20,7 @@ from hames.runner.scrutiny import Scrutiny
 from hames.runner.verdict import Verifier
 from hames.runner.wording import tally
 from hames.runner.worker import Worker, choose_mode, start_worker
-from hames.runner.workshop import AGENT, Tab, Workshop, make_context, output_limit
+from hames.runner.workshop import Tab, Workshop, make_context, output_limit
 from hames.sessions.session import Session
 from hames.workspace.changes import Changes, Earlier
 from hames.workspace.checks import CheckRunner
@@ -138,6 +140,9 @@ class Run:
             shell.environment |= way_out
             for check in self._brief.checks:
                 self._checks.warn_if_missing(check)
+            # Only a warning, since making it may be the task. A lane's folder always starts out missing.
+            for path in [] if self._job.lane else missing_starts(self._brief.scope, self._shop.project):
+                self._session.record(Notice(f"The scope's `{path}` doesn't exist. If that is a slip, stop the run."))
             while True:
                 try:
                     self._claim_until_judged()

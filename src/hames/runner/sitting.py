@@ -17,7 +17,7 @@ from hames.core.deadline import Deadline, Stop
 from hames.core.errors import HamesError, UsageError
 from hames.core.events import Image, Listener, Notice, RunStarted
 from hames.core.outcome import Ending, Outcome
-from hames.core.role import IMPLEMENT, Role
+from hames.core.role import AGENT, IMPLEMENT, Role
 from hames.core.seat import Seat
 from hames.core.text import clean, listed
 from hames.plugins import Guest
@@ -27,7 +27,7 @@ from hames.runner.options import Options, make_brief, require_images, validate_t
 from hames.runner.policy import Policy
 from hames.runner.run import Run
 from hames.runner.staffing import Staffing
-from hames.runner.workshop import AGENT, Tab, Workshop, output_limit
+from hames.runner.workshop import Tab, Workshop, output_limit
 from hames.workspace.location import find_project
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from hames.core.brief import Brief
 from hames.core.events import Listener, Notice
 from hames.core.outcome import Ending
 from hames.core.programs import host_program
-from hames.core.role import IMPLEMENT, Role
+from hames.core.role import AGENT, IMPLEMENT, Role
 from hames.core.seat import Seat
 from hames.core.text import clean
 from hames.ledger.meter import require_price
@@ -17,7 +17,6 @@ from hames.plugins import Guest
 from hames.runner.opening import Opening
 from hames.runner.options import Options
 from hames.runner.policy import Policy
-from hames.runner.workshop import AGENT
 
 if TYPE_CHECKING:
     from hames.runner.guests.hiring import Hired

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from hames.core.events import CheckStarted
-from hames.core.outcome import Outcome, State
+from hames.core.outcome import Fault, Outcome, State
+from hames.core.role import AGENT
 from hames.core.text import count
 
 if TYPE_CHECKING:
@@ -17,6 +18,12 @@ def verdict(outcome: Outcome) -> str:
     return "success (verified)" if outcome.verified else "success (unverified)"
 
 
+def fault_line(fault: Fault) -> str:
+    from hames.notebook.faults.tally import FIX_BY_SIDE
+
+    return f"The fix belongs in the {FIX_BY_SIDE[fault.side]}. `hames faults` lists this run as {fault}."
+
+
 def check_subject(event: CheckStarted) -> str:
     if event.on_starting_tree:
         return f"{event.command} (on the starting tree)"
@@ -25,12 +32,13 @@ def check_subject(event: CheckStarted) -> str:
     return f"{event.command} (on a copy)" if event.on_a_copy else event.command
 
 
-def dollars(cost: float | None) -> str:
+def run_cost(cost: float | None) -> str:
+    """Finer than a report's amounts, so that each call is seen to add to it."""
     return "cost unknown" if cost is None else f"${cost:.{6 if 0 < cost < 0.001 else 4}f}"
 
 
 def spend(totals: "Outcome | Totals") -> str:
-    cost, tokens = dollars(totals.cost_usd), "tokens unknown"
+    cost, tokens = run_cost(totals.cost_usd), "tokens unknown"
     if totals.cost_usd is not None and totals.unpriced_requests:
         cost += f" and {totals.unpriced_requests} unpriced"
     if usage := totals.usage:
@@ -45,6 +53,6 @@ def tally(states: Mapping[State, int]) -> str:
 
 
 def worked_by(agent: str, seat: str | None) -> str:
-    if agent == "hames":
+    if agent == AGENT:
         return f"on seat {seat}"
     return f"by {agent} on seat {seat}" if seat else f"by {agent}"

@@ -14,6 +14,7 @@ from hames.core.deadline import Deadline
 from hames.core.events import RunStarted, ToolCall
 from hames.core.outcome import Ending, Move, State
 from hames.core.project import Project
+from hames.core.role import AGENT
 from hames.core.seat import Seat
 from hames.core.text import clean
 from hames.core.usage import Totals
@@ -35,7 +36,6 @@ from hames.workspace.grants import Grants
 from hames.workspace.history import History
 from hames.workspace.shell import Shell
 
-AGENT = "hames"
 MAX_OUTPUT_CHARACTERS = 24_000
 MAX_INSTRUCTION_CHARACTERS = 32_000
 

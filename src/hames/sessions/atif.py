@@ -10,6 +10,7 @@ import msgspec
 from hames.core import events
 from hames.core.errors import HamesError, UsageError
 from hames.core.files import write_atomically
+from hames.core.role import AGENT, GUEST_ROLE
 from hames.core.text import count
 from hames.core.usage import Totals
 from hames.sessions.atif_content import Images, tool_definitions
@@ -20,7 +21,6 @@ from hames.sessions.catalogue import is_open
 from hames.sessions.log import Line, read_events, read_lines
 
 UNKNOWN = "unknown"
-GUEST_ROLE = "guest "
 ASIDES = "A step with extra.aside was never in the model's context."
 WHOLE_TOTALS = "The totals include subagents, and requests that have no step, such as those for a summary."
 
@@ -132,8 +132,8 @@ def _agent(lines: list[Line | None]) -> Agent:
     names = [run.agent for run in runs]
     names += [one.role.removeprefix(GUEST_ROLE) for one in prefixes if one.role.startswith(GUEST_ROLE)]
     names += [reply.model for reply in replies if reply.wire == "guest"]
-    name = next(iter(names), "hames")
-    version = next((start.hames for start in _all(events.SessionStarted, lines) if name == "hames"), UNKNOWN)
+    name = next(iter(names), AGENT)
+    version = next((start.hames for start in _all(events.SessionStarted, lines) if name == AGENT), UNKNOWN)
     models = [run.model for run in runs] + [reply.model for reply in replies if reply.wire != "guest"]
     # A step that names no model is taken to be by this one, which would be wrong of a guest on its own login.
     model = next(iter(models), None) if all(run.seat for run in runs) else None
@@ -147,7 +147,7 @@ def _side_id(session: str) -> str:
 def _side_trajectory(main: Trajectory, side_calls: Steps, lines: list[Line | None]) -> Trajectory:
     spend = added([spend_on(one.reply) for one in _all(events.SideCall, lines)])
     totals = final_metrics(spend, "log", len(side_calls.steps))
-    guests = [run.agent for run in _all(events.RunStarted, lines) if run.agent != "hames"]
+    guests = [run.agent for run in _all(events.RunStarted, lines) if run.agent != AGENT]
     agent = Agent(next(iter(guests), main.agent.name), UNKNOWN)
     notes = "Titles, summaries and turns of the guest's own subagents. Only the replies are known."
     return Trajectory(

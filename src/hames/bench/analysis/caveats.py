@@ -9,6 +9,7 @@ from hames.bench.analysis.grid import Grid, grade_of
 from hames.bench.analysis.report import CellConditions
 from hames.bench.records import Cell, Conditions
 from hames.bench.trees import digest
+from hames.core.role import AGENT
 from hames.core.text import count, listed
 
 EQUAL_IN_A_TIER = {
@@ -39,7 +40,7 @@ def caveats(grid: Grid) -> Iterator[str]:
     if study.claims_hash != digest(study.claims):
         yield "The claims don't match the hash that was registered, so they can't count as made beforehand."
     ours = {
-        "one of the harnesses": any(one.agent == "hames" for one in study.design.harnesses.values()),
+        "one of the harnesses": any(one.agent == AGENT for one in study.design.harnesses.values()),
         "the built-in scenarios": any(one.built_in for one in study.scenarios),
     }
     if any(ours.values()):

@@ -9,6 +9,7 @@ from hames.bench.analysis.report import ClaimResult, Findings, LedgerEntry, Shar
 from hames.bench.analysis.wording import points, shown
 from hames.bench.records import Tier
 from hames.core.text import count
+from hames.ledger.amounts import to_digits
 
 
 def ledger(grid: Grid, overall: Findings, claims: list[ClaimResult]) -> list[LedgerEntry]:
@@ -28,7 +29,7 @@ def _rates(tier: Tier) -> LedgerEntry:
             "cache write": rates.cache_write,
             "out": rates.output,
         }
-        value = ", ".join(f"${rate:g} {name}" for name, rate in named.items() if rate is not None)
+        value = ", ".join(f"{to_digits(rate, 6)} {name}" for name, rate in named.items() if rate is not None)
     return LedgerEntry(f"Rates of {tier.name}, per million tokens", value, "cited", tier.rates_source)
 
 

@@ -11,9 +11,9 @@ from hames.bench.analysis.report import Power
 SCENARIO_SPREAD = 1.5  # in logits
 HARNESS_SPREAD = 0.5  # of a harness's own way with a scenario, which more tiers and repetitions don't average out
 ASSUMPTIONS = (
-    f"Two harnesses named beforehand, pass-or-fail scores around a half, and logit spreads of {SCENARIO_SPREAD} "
-    f"between scenarios and {HARNESS_SPREAD} between harnesses within one. "
-    "A tier at the floor or the ceiling adds nothing."
+    "This assumes two harnesses named beforehand, pass-or-fail scores around a half, and that the log-odds of a pass "
+    f"vary by a standard deviation of {SCENARIO_SPREAD} between scenarios and {HARNESS_SPREAD} between harnesses "
+    "within one. A tier at the floor or the ceiling adds nothing."
 )
 NORMAL = ndtri((np.arange(200) + 0.5) / 200)  # equally likely values, to average over
 

@@ -13,7 +13,7 @@ from hames.bench.analysis.wording import points
 from hames.bench.records import Study
 from hames.bench.toml_text import as_toml
 from hames.core.text import listed, one_line, printable
-from hames.runner.wording import dollars
+from hames.runner.wording import run_cost
 
 AS_GOOD = 0.05  # a policy this near the best one's score is judged by its cost
 ENDINGS = {
@@ -58,7 +58,7 @@ def _about_cost(overall: Findings, policies: list[Policy], tiers: list[str]) -> 
     for harness, tier in dict.fromkeys([(best, tiers[-2]), (best, tiers[-1]), (worst, tiers[-1])]):
         cost, where = costs[harness, tier], f"with {harness} on {tier}"
         if cost.usd_per_completed.value:
-            usd.append(f"{dollars(cost.usd_per_completed.value)} {where}")
+            usd.append(f"{run_cost(cost.usd_per_completed.value)} {where}")
         elif cost.tokens_per_completed is not None:
             tokens.append(f"{cost.tokens_per_completed:,.0f} tokens {where}")
     return f" A completed task took {'; '.join(usd + tokens)}." if usd or tokens else ""

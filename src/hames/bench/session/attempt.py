@@ -25,13 +25,13 @@ from hames.config.schema import Config
 from hames.config.seats import resolve_seat
 from hames.core.errors import HamesError
 from hames.core.outcome import Ending
+from hames.core.role import AGENT
 from hames.core.seat import Seat
 from hames.core.text import decode, one_line
 from hames.core.usage import Metered, Usage
 from hames.ledger.prices import rates_for
 from hames.ledger.rates import Charge
 from hames.ledger.store import Ledger
-from hames.runner.workshop import AGENT
 
 POLL_SECONDS = 0.01
 GRACE_SECONDS = 120  # past the limits that the session holds itself to

@@ -17,9 +17,9 @@ from hames.bench.session.watching import Seen, Watcher
 from hames.bench.trees import changes_in
 from hames.core.errors import HamesError
 from hames.core.outcome import Outcome
+from hames.core.role import AGENT
 from hames.runner.dialogue import Dialogue
 from hames.runner.options import Options
-from hames.runner.workshop import AGENT
 
 PLUMBING = {
     "provider_refused",

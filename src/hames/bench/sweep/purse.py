@@ -15,7 +15,7 @@ from hames.core.usage import Metered
 from hames.ledger.budget import Allowance, tightest
 from hames.ledger.rates import Charge
 from hames.ledger.store import Account, Ledger
-from hames.runner.wording import dollars
+from hames.runner.wording import run_cost
 
 ROLE = "bench"
 
@@ -70,5 +70,5 @@ class Purse:
 
 
 def spending(spent: float, held: float) -> str:
-    more = f", and {dollars(held)} is held for what was cut off at an unknown cost" if held > 0 else ""
-    return f"It has cost {dollars(spent)}{more}."
+    more = f", and {run_cost(held)} is held for what was cut off at an unknown cost" if held > 0 else ""
+    return f"It has cost {run_cost(spent)}{more}."

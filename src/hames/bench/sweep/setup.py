@@ -20,11 +20,11 @@ from hames.config.paths import state_folder
 from hames.config.seats import working_seat
 from hames.core.errors import UsageError
 from hames.core.outcome import Ending
+from hames.core.role import AGENT
 from hames.guests.install import find_program
 from hames.ledger.prices import rates_for
 from hames.models.local.server import model_file, require_local_extra
 from hames.runner.guests.hiring import recipe_of
-from hames.runner.workshop import AGENT
 
 PROBE = BUILT_IN / "probe"
 MAX_SESSIONS = 200_000

@@ -13,6 +13,7 @@ from hames.bench.sweep.estimate import Estimator
 from hames.bench.sweep.executors import Ended, Executor
 from hames.bench.sweep.purse import Hold, Purse, spending
 from hames.core.errors import HamesError
+from hames.ledger.amounts import to_digits
 
 TRIES = 3
 HEADROOM = 5  # times its estimate, and twice that again each time that a session runs short
@@ -57,9 +58,10 @@ class Shift:
         hold = self._purse.hold(job, needed := max(usual, 2 * self._too_little.get(job.place, 0)))
         if not hold and not self._running:
             budget = self._purse.allowance()
-            left = f"${budget.left:.4g} of {budget.name} ${budget.limit:g} is left"
+            left = f"{to_digits(budget.left, 4)} of {budget.name} {to_digits(budget.limit, 6)} is left"
             so_far = spending(*self._purse.spent_and_held())
-            raise HamesError("cost_limit", f"The next session needs ${needed:.4g}, and {left}. {so_far} {budget.fix}")
+            problem = f"The next session needs {to_digits(needed, 4)}, and {left}."
+            raise HamesError("cost_limit", f"{problem} {so_far} {budget.fix}")
         if hold:
             self._running[ticket := next(self._tickets)] = job, hold
             self._executor.start(ticket, replace(job, max_usd=hold.usd or None))

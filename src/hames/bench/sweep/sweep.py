@@ -20,6 +20,7 @@ from hames.bench.sweep.setup import Setup
 from hames.bench.sweep.shift import Shift
 from hames.core.errors import UsageError
 from hames.core.text import count
+from hames.ledger.amounts import dollars
 from hames.ledger.store import Ledger
 
 MOST_RERUNS = 2
@@ -96,7 +97,8 @@ class Sweep:
         self._store.audit(self._study)
         self._set_aside_outdated()
         to_come = sum(stage.usd for stage in self.estimate())
-        self._onlooker.tell(f"Finished {name}. {spending(*purse.spent_and_held())} About ${to_come:.2f} is to come.")
+        so_far = spending(*purse.spent_and_held())
+        self._onlooker.tell(f"Finished {name}. {so_far} About {dollars(to_come)} is to come.")
 
     def _stages_until(self, until: str | None) -> list[str]:
         names = list(self._stages)

@@ -15,6 +15,7 @@ from hames.cli.flags import max_usd_option
 from hames.cli.output import json_option, print_json, write_line
 from hames.core.errors import UsageError, refuse_in_run
 from hames.core.text import count
+from hames.ledger.amounts import dollars
 
 if TYPE_CHECKING:
     from hames.bench.analysis.report import Power
@@ -169,11 +170,13 @@ def _write_estimate(
     write_line(out, f"{study.name}: {' x '.join(sizes)} x {count(study.design.repetitions, 'repetition')}", bold=True)
     width = max(len(stage.stage) for stage in stages)
     for stage in (stage for stage in stages if stage.sessions):
-        cost = f"about ${stage.usd:.2f}, or ${stage.usd_without_cache:.2f} with no cache ({stage.basis})"
+        cost = f"about {dollars(stage.usd)}, or {dollars(stage.usd_without_cache)} with no cache ({stage.basis})"
         left = f"{stage.sessions_left} of {stage.sessions} sessions left: {cost}" if stage.sessions_left else "done"
         write_line(out, f"  {stage.stage:{width}}  {left}")
     total = sum(stage.usd for stage in stages)
-    write_line(out, f"In all, about ${total:.2f}." + ("" if budget is None else f" The budget is ${budget:.2f}."))
+    write_line(
+        out, f"In all, about {dollars(total)}." + ("" if budget is None else f" The budget is {dollars(budget)}.")
+    )
     if able.half_width is None or able.power_10_points is None or able.power_20_points is None:
         write_line(out, "With one harness or one scenario, it can show no gap between harnesses.")
         return

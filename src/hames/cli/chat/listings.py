@@ -8,10 +8,10 @@ from hames.config.presets import PRESETS
 from hames.config.seats import providers_with_keys
 from hames.core.deadline import Deadline
 from hames.core.front_matter import Page
+from hames.core.role import AGENT
 from hames.core.text import count, one_line
 from hames.runner.invocation import invocable
 from hames.runner.lanes import Lanes
-from hames.runner.workshop import AGENT
 from hames.sessions.catalogue import Overview, newest_first, overview
 from hames.sessions.session import folder_of
 

@@ -7,11 +7,11 @@ from typing import Any
 from hames.cli.chat import diffs, excerpts, paint
 from hames.cli.chat.advice import for_chat
 from hames.cli.chat.speech import Speech
-from hames.cli.wording import Line, aside, check_status, evidence_lines, fault_line, state_line
+from hames.cli.wording import Line, aside, check_status, evidence_lines, state_line
 from hames.core import events
 from hames.core.outcome import Outcome
 from hames.core.text import count, one_line
-from hames.runner.wording import check_subject, spend
+from hames.runner.wording import check_subject, fault_line, spend
 
 ECHOED_LINES = 20
 ECHOED_CHARACTERS = 2000  # of a line

@@ -19,7 +19,7 @@ from hames.cli.chat.questions import Questions
 from hames.cli.chat.terminal import FramedOutput, ReflowingApplication
 from hames.core.text import one_line
 from hames.runner.dialogue import Gauge
-from hames.runner.wording import dollars
+from hames.runner.wording import run_cost
 
 TICK_SECONDS = 0.125
 ESCAPE_SECONDS = 0.05  # how long an Esc may still turn out to start an Alt key
@@ -127,7 +127,7 @@ def status_line(gauge: Gauge, width: int) -> str:
     """A long name gives way to the figures."""
     cache = "-" if gauge.cache_hit_rate is None else f"{gauge.cache_hit_rate:.0%}"
     totals = gauge.totals
-    cost = dollars(totals.cost_usd)
+    cost = run_cost(totals.cost_usd)
     if totals.unpriced_requests and totals.cost_usd is not None:
         cost += "+"
     rest = f" · {gauge.role} · context {_context(gauge)} · cache {cache} · {cost}"

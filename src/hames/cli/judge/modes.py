@@ -24,7 +24,7 @@ from hames.runner.judging.court import Court, Terms
 from hames.runner.judging.judging import Judging
 from hames.runner.judging.seats import default_judge
 from hames.runner.policy import Policy
-from hames.runner.wording import dollars, spend
+from hames.runner.wording import run_cost, spend
 
 MOST_TOLD = 5
 COUNTED_BYTES = 5 * 2**20  # a larger file would keep the first call waiting
@@ -62,7 +62,7 @@ class Asking:
                     if "error" in verdict and failed <= MOST_TOLD:
                         progress.tell(one_line(verdict["error"]["message"], 500))
                     if progress.is_due:
-                        rate, cost = done / (time.monotonic() - started), dollars(court.totals.cost_usd)
+                        rate, cost = done / (time.monotonic() - started), run_cost(court.totals.cost_usd)
                         progress.show(f"Judged {done:,}{of_all}, {rate:,.1f} a second, {cost}")
             notes = [f"Judged {count(done - failed, 'item')}"]
             if failed:

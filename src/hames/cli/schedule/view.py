@@ -6,7 +6,7 @@ from datetime import datetime
 from hames.cli.output import warn, write_line
 from hames.core.dates import parse_zone
 from hames.core.text import count, one_line
-from hames.runner.wording import dollars
+from hames.runner.wording import run_cost
 from hames.upkeep.schedules.editing import Removal
 from hames.upkeep.schedules.job import Firing
 from hames.upkeep.schedules.overview import MOST_MISSED, JobStatus, Overview
@@ -34,7 +34,7 @@ def show_job(job: JobStatus) -> None:
     write_line(sys.stdout, one_line(f"{job.name}: {summary}", 300), bold=True)
     limits = f"{job.max_seconds:,.10g} s"
     if job.max_usd is not None:
-        limits = f"{dollars(job.max_usd)} and {limits}"
+        limits = f"{run_cost(job.max_usd)} and {limits}"
     _row("when", f"{job.cron} in {job.zone}, for at most {limits}")
     _row("where", str(job.folder))
     for warning in job.warnings:
@@ -44,7 +44,7 @@ def show_job(job: JobStatus) -> None:
         _row("running", f"since {_time(running.started, job)}{process}")
         _row("report", running.report)
     if last := job.last:
-        cost = dollars(last.cost_usd)
+        cost = run_cost(last.cost_usd)
         if last.unpriced_requests:
             cost += f" and {last.unpriced_requests} unpriced"
         ending = f"{last.state}, {_time(last.started, job)}, {cost}: {one_line(last.reason, 400)}"

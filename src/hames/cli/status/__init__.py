@@ -29,7 +29,7 @@ def status(full: bool, explain: bool, seat: str | None, as_json: bool) -> int:
     """
     sys.dont_write_bytecode = True  # a plugin, or hames itself, may be installed in the project
     from hames.cli.status.layout import lines
-    from hames.runner.wording import dollars
+    from hames.runner.wording import run_cost
     from hames.upkeep.status.observing import observe
 
     if seat is not None and not explain:
@@ -47,7 +47,7 @@ def status(full: bool, explain: bool, seat: str | None, as_json: bool) -> int:
         print_json(msgspec.to_builtins(found) | {"explanation": explanation})
     elif reply:
         write_line(sys.stdout, f"\n{reply.text.strip() or 'The model said nothing.'}")
-        write_line(sys.stderr, f"Explained by {reply.model}, {dollars(reply.cost_usd)}.", dim=True)
+        write_line(sys.stderr, f"Explained by {reply.model}, {run_cost(reply.cost_usd)}.", dim=True)
     return 0
 
 

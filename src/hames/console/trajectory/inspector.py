@@ -16,7 +16,7 @@ from hames.core import events
 from hames.core.errors import UsageError
 from hames.core.outcome import Outcome
 from hames.core.text import clip
-from hames.runner.wording import dollars, spend
+from hames.runner.wording import run_cost, spend
 
 MAX_CHARACTERS = 200_000
 MOST_FILES = 24
@@ -97,7 +97,7 @@ def _of_call(trajectory: Trajectory, number: int, id: str, facts: dict[str, str]
         yield Part("What the model read", ended[1].text if ended else "")
         return
     call = next(call for call in asked[1].calls if call.id == id)
-    facts["The reply that asked cost"] = dollars(asked[1].cost_usd)
+    facts["The reply that asked cost"] = run_cost(asked[1].cost_usd)
     yield from _payload(call)
     yield Part("What the model read", ended[1].text if ended else "There is no result yet.")
     tools = next((prefix.tools for _, prefix in _each(before, events.Prefix)), [])
@@ -121,7 +121,7 @@ def _payload(call: events.ToolCall) -> Iterator[Part]:
 
 
 def _of_reply(reply: events.Reply, facts: dict[str, str]) -> Iterator[Part]:
-    facts |= {"Cost": dollars(reply.cost_usd), "Model": reply.model, "Stop": reply.stop}
+    facts |= {"Cost": run_cost(reply.cost_usd), "Model": reply.model, "Stop": reply.stop}
     if usage := reply.usage:
         facts["Tokens in"] = f"{usage.prompt:,} ({usage.cache_read:,} cached)"
         facts["Tokens out"] = f"{usage.output:,}" + (f" ({usage.reasoning:,} reasoning)" if usage.reasoning else "")

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from hames.core.events import Event, Prefix, Reply, RequestFailed, SideCall, UserMessage
 from hames.core.outcome import Ending
+from hames.core.role import GUEST_ROLE
 from hames.guests.gateway.contents import INSTRUCTING_ROLES, Contents, calls_of, start_of
 from hames.guests.gateway.passing import Fields, Passing
 from hames.guests.gateway.relay import Exchange
@@ -29,7 +30,7 @@ class Journal:
 
     def __init__(self, session: Session, agent: str, expects_tools: bool) -> None:
         self._session = session
-        self._role = f"guest {agent}"
+        self._role = GUEST_ROLE + agent
         self._expects_tools = expects_tools  # then a request without any is a title or the like
         self._prefixes: deque[int] = deque(maxlen=RECENT)
         self._unanswered: deque[int] = deque(maxlen=RECENT)  # so that a retry doesn't say it all again

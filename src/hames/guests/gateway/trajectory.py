@@ -6,6 +6,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from hames.core.events import Prefix, Reply, RequestFailed, SideCall, ToolCall, ToolResult
+from hames.core.role import GUEST_ROLE
 from hames.guests.gateway.contents import Contents, calls_of, start_of
 from hames.guests.gateway.relay import Exchange
 from hames.models.errors import ProviderError
@@ -26,7 +27,7 @@ class Trajectory:
         self.last_reply: Reply | None = None
         self.failure: ProviderError | None = None  # of the main line's latest request
         self._session = session
-        self._role = f"guest {agent}"
+        self._role = GUEST_ROLE + agent
         self._on_step = on_step
         self._awaited: dict[str, ToolCall] = {}
         self._seen: dict[Exchange, tuple[Contents, bool]] = {}

@@ -10,6 +10,7 @@ from hames.config.seats import default_seat, working_seat
 from hames.core.errors import UsageError
 from hames.core.events import TextDelta
 from hames.core.project import Project
+from hames.core.role import AGENT
 from hames.core.seat import WIRES, Seat
 from hames.core.text import clean
 from hames.core.usage import Totals
@@ -26,7 +27,6 @@ from hames.runner.guests.pasting import Settings, settings_for
 from hames.runner.options import Options, validate
 from hames.runner.payer import Payer
 from hames.runner.policy import Policy
-from hames.runner.workshop import AGENT
 
 UNNAMED = "gateway"
 MOST_UNLOGGED = 512  # then calls wait for the log

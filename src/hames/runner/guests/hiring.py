@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from hames.core.brief import Limits
 from hames.core.errors import HamesError, UsageError
 from hames.core.outcome import Ending
+from hames.core.role import AGENT
 from hames.core.seat import Seat, Wire
 from hames.core.text import one_line, suggestion
 from hames.guests.install import find_program
@@ -16,7 +17,6 @@ from hames.guests.recipe import Recipe, read_recipe, recipe_files
 from hames.ledger.meter import require_price
 from hames.ledger.prices import context_of
 from hames.plugins import Guest
-from hames.runner.workshop import AGENT
 
 
 class Hired(Struct, frozen=True):

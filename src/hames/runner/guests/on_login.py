@@ -7,6 +7,7 @@ from hames.core.events import StillRunning
 from hames.core.outcome import Ending
 from hames.core.text import clean
 from hames.core.usage import Totals
+from hames.ledger.amounts import to_digits
 from hames.ledger.budget import own_allowances
 from hames.ledger.importing import import_agent
 from hames.ledger.meter import totals_of
@@ -83,7 +84,8 @@ class Spending:
         self._requests = totals.requests
         for allowance in own_allowances(run.brief.limits, self._shop.ledger, run.id, run.brief.task_id):
             if (spent := allowance.committed + (totals.cost_usd or 0)) > allowance.limit:
-                problem = f"At least ${spent:.4g} has been spent, past {allowance.name} ${allowance.limit:g}."
+                limit = f"{allowance.name} {to_digits(allowance.limit, 6)}"
+                problem = f"At least {to_digits(spent, 4)} has been spent, past {limit}."
                 raise Ending("cost_limit", f"{problem} With {self._name} on its own login, that shows only afterwards.")
         if run.brief.limits.has_cap and totals.unpriced_requests > totals.requests_without_usage:
             problem = f"{self._name} uses a model that has no known price, so the dollar cap can't be checked."

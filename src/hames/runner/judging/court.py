@@ -16,6 +16,7 @@ from hames.core.deadline import Deadline
 from hames.core.errors import HamesError, UsageError
 from hames.core.outcome import Ending
 from hames.core.project import Project
+from hames.core.role import AGENT
 from hames.core.seat import Seat
 from hames.core.text import listed
 from hames.core.usage import Totals
@@ -32,7 +33,7 @@ from hames.runner.payer import Payer
 if TYPE_CHECKING:
     from hames.judgments.classifier import Classifier
 
-AGENT, ROLE = "hames", "judge"
+ROLE = "judge"
 CONCURRENCY, MOST_CONCURRENCY = 8, 256
 MOST_ROTATIONS = 26
 

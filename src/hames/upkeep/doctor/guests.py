@@ -11,11 +11,11 @@ from hames.config.paths import config_file
 from hames.core.errors import HamesError
 from hames.core.files import private_folder
 from hames.core.outcome import Ending
+from hames.core.role import AGENT
 from hames.core.text import one_line, suggestion
 from hames.guests.install import find_program, install_paths, numbers, version_in
 from hames.guests.recipe import PLACEHOLDER, Recipe, filled, read_recipe, recipe_files
 from hames.runner.guests.launch import VERSION_SECONDS
-from hames.runner.workshop import AGENT
 from hames.upkeep.doctor.subject import Findings, NotRunError, Problem, Subject
 from hames.upkeep.doctor.trial import Trial, trial
 

@@ -17,12 +17,11 @@ from hames.config.schema import Config, RoleConfig, SeatConfig
 from hames.config.seats import default_seat, resolve_seat, seats_named, working_seat
 from hames.config.tuned import parse_tuned
 from hames.core.errors import HamesError
-from hames.core.role import IMPLEMENT, Role
+from hames.core.role import AGENT, IMPLEMENT, Role
 from hames.core.seat import Seat
 from hames.core.text import count, suggestion
 from hames.ledger.prices import rates_for
 from hames.runner.judging.seats import classifier_of, judging_seat
-from hames.runner.workshop import AGENT
 from hames.upkeep.doctor.config import profiles_in_use
 from hames.upkeep.doctor.subject import Findings, Problem, Subject
 
