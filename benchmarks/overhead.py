@@ -2,7 +2,7 @@
 
     make peers
     python -m benchmarks.overhead
-    python -m benchmarks.overhead --files 200000
+    python -m benchmarks.overhead --files 200000 --repeats 5
     python -m benchmarks.overhead --turns 2000 --repeats 1
     python -m benchmarks.overhead --rows 1000000
 
@@ -84,7 +84,7 @@ def ratio(ours: Figures, peers: list[Figures], column: str) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--repeats", type=int, default=15, metavar="N", help="counted runs of each (default 15)")
+    parser.add_argument("--repeats", type=int, default=75, metavar="N", help="counted runs of each (default 75)")
     parser.add_argument("--files", type=int, default=2, metavar="N", help="in the repository (default 2)")
     parser.add_argument("--turns", type=int, default=TURNS, metavar="N", help=f"in a run (default {TURNS})")
     parser.add_argument("--rows", type=int, default=0, metavar="N", help="in hames's ledger, 100 to a session")
