@@ -303,3 +303,10 @@ def test_undo_says_where_a_moved_ignored_file_is_now(pit):
     report = json.loads(pit.hames("undo", "--json").stdout)
     assert report["left"]["sub/local.db"] == "is ignored by git, and is now at moved/local.db"
     assert ("moved" in report["left"], "moved/" in report["paths"]) == (True, False)
+
+
+def test_an_undo_says_when_the_run_that_was_taken_up_still_stands(pit):
+    pit.work(FIX, call("blocked", reason="Hm"))
+    pit.write("mine.txt", "")
+    pit.resume(call("write", path="new.py", content=""), DONE, task="Go on.")
+    assert ["takes another undo" in pit.hames("undo").stdout for _ in range(2)] == [True, False]

@@ -109,6 +109,8 @@ def path_lines(reversal: Reversal, if_cut: str = "") -> Iterator[Line]:
             yield f"… and {len(lines) - MAX_LINES:,} more{if_cut}", {}
     if reversal.follows_a_kill:
         yield "The session's run before this one was killed. What it changed takes another undo.", {"fg": "yellow"}
+    elif reversal.follows_unfinished_work:
+        yield "This run took up an earlier one. What that changed takes another undo.", {"fg": "yellow"}
 
 
 def _steps(reversal: Reversal) -> dict[str, str]:

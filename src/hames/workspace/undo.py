@@ -18,6 +18,8 @@ class Reversal:
         self._history = history
         before = [one for one in history.entries(entry.session) if one.time < entry.time]
         self.follows_a_kill = bool(before) and not before[-1].after and not redo
+        starts = [one.start or one.before.tree for one in before[-1:] if not one.undone]
+        self.follows_unfinished_work = entry.start in starts and not redo
         self._redo = redo
         for state in entry.states:
             if not snapshots.has(state.tree):
