@@ -238,3 +238,8 @@ def test_git_is_told_of_a_seal_that_it_only_warns_about_and_the_grant_works(pit,
     pit.git("checkout", "-qf", "-")
     pit.work(bash("git checkout -q HEAD~ && git config a.b c"), DONE, allow_write=["AGENTS.md", ".git/config"])
     assert (pit.read("AGENTS.md"), pit.git("config", "a.b")) == ("old\n", "c\n")
+
+
+def test_a_new_file_in_the_home_folder_is_no_reason_to_grant_all_of_it(pit, scratch_home):
+    pit.work(call("write", path="~/note", content=""), DONE)
+    assert pit.results()[0].endswith(f"--allow-write {scratch_home}/note.")

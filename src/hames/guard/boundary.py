@@ -94,6 +94,9 @@ class Boundary:
             return Denial("is sealed, since it steers git or hames", flag + self.spell(seal), seal if is_text else None)
         if access is None or (write and access != "write"):
             nearest = next(place for place in (path, *path.parents) if os.path.exists(place))
+            if write and nearest != path and Path.home().resolve().is_relative_to(nearest):
+                reason = "is outside the project, and can be granted only once it exists"
+                return Denial(reason, flag + self.spell(path))  # and not the whole home folder
             return Denial("is outside the project", flag + self.spell(nearest), nearest)
         return None
 
