@@ -44,3 +44,10 @@ def test_a_misspelt_scope_is_named(pit):
     pit.work(DONE, scope=["scr/**", "clac.py", "calc.py", "*.md", "app/new*/x", "app/[id]/page.tsx", "!gone/**", "."])
     warnings = [event["text"] for event in pit.events() if "scope's" in event.get("text", "")]
     assert [text.split("`")[1] for text in warnings] == ["scr", "clac.py"]
+
+
+def test_a_run_that_its_scope_kept_from_any_change_is_blocked(pit):
+    outcome = pit.work(FIX, DONE, scope=["*.pyy"])
+    assert (outcome.state, outcome.cause) == ("blocked", "permission_refused")
+    assert "calc.py is outside the scope of this run, which is **/*.pyy" in outcome.reason
+    assert pit.resume(FIX, DONE, scope=["*.py"]).changed == ["calc.py"]

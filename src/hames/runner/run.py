@@ -74,7 +74,14 @@ class Run:
             changed = None if trouble else [clean(path) for path in self._changes.paths]
             if trouble and trouble.cause != ending.cause:
                 self._attempt(lambda: self._session.notice(f"The last snapshot failed, so undo may too: {trouble}"))
-        return self._conclude(self._scrutiny.with_holds(ending), changed)
+        return self._conclude(self._with_scope(self._scrutiny.with_holds(ending)), changed)
+
+    def _with_scope(self, ending: Ending) -> Ending:
+        """Work that the scope kept from being done is no no-op."""
+        if ending.state != "no-op" or not (self._brief.scope and self._gate.last_objection):
+            return ending
+        fix = "To widen it: hames run --continue --scope GLOB"
+        return Ending("permission_refused", f"{ending.reason} {clean(self._gate.last_objection)}. {fix}")
 
     def _conclude(self, ending: Ending, changed: list[str] | None) -> Outcome:
         evidence, shop = [check.result for check in self._verifier.evidence], self._shop

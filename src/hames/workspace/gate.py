@@ -42,6 +42,7 @@ class Gate:
     ) -> None:
         self._fence = fence
         self.grants = grants
+        self.last_objection = ""  # to a file tool's change
         self._shell = shell
         self._sandbox = shell.sandbox
         self._rules = rules
@@ -57,6 +58,7 @@ class Gate:
         if (denial := self._sandbox.boundary.denial(path, write)) and not self.grants.path(path, write, denial):
             raise RefusedError(f"Refused: {name} {denial.reason}.{self._approvals.advice(denial.allow_with)}")
         if write and (objection := self._objection_to(path)):
+            self.last_objection = f"{name} {objection}"
             raise RefusedError(f"Refused: {name} {objection}.")
         return path
 
