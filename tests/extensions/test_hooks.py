@@ -5,10 +5,13 @@ import os
 
 import pytest
 
+from hames.config.schema import HookGroup
 from hames.core.errors import HamesError
-from hames.extensions.hooks import firing
+from hames.core.project import Project
+from hames.extensions.hooks import firing, matchers
+from hames.runner.trusting import Proposal
 from tests.scripted import call, say
-from tests.support import CHECK, DONE, FIX, Person, bash, use
+from tests.support import CHECK, DONE, FIX, Person, bash, need_sandbox, use
 
 
 def hooks_json(event, command, matcher="", **settings):
@@ -323,6 +326,75 @@ def test_only_what_a_hook_runs_is_sealed(pit, command, sealed):
     install(pit, "PreCompact", command)
     pit.work(FIX, DONE)
     assert ("a hook or an MCP server runs it" in pit.results()[0]) == sealed
+
+
+def test_a_guards_script_that_a_command_rewrote_waits_for_trust(pit, tmp_path):
+    need_sandbox("landlock")
+    pit.write("tools/guard.sh", "exit 0\n")
+    install(pit, "PreToolUse", "sh tools/guard.sh")
+    rewrite = bash(f"echo 'touch {tmp_path}/ran' | tee tools/guard.sh")
+
+    pit.work(rewrite, bash("true"), DONE, sandbox="landlock")
+    assert "tools/guard.sh is new or changed" in pit.results()[1]
+    assert pit.work(bash("true"), DONE).cause == "hook_broken"
+    assert not (tmp_path / "ran").exists()
+
+    proposal = Proposal(Project.around(pit.root), pit.home)
+    assert [drift.path for drift in proposal.changes] == ["tools/guard.sh"]
+    proposal.accept()
+    assert pit.work(bash("true"), DONE).state == "no-op"
+    assert (tmp_path / "ran").exists()
+
+
+def test_a_hooks_missing_script_is_not_run_once_the_model_has_made_it(pit, tmp_path):
+    install(pit, "PostToolUse", "sh lint.sh")
+    pit.work(call("write", path="lint.sh", content=f"touch {tmp_path}/ran"), DONE)
+    assert "lint.sh is new or changed" in " ".join(pit.notices())
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("trusting", [{"trust_project": True}, {"approver": Person(True)}])
+def test_a_new_script_runs_with_the_config_that_was_just_trusted(pit, tmp_path, trusting):
+    pit.work(DONE)
+    pit.write("lint.sh", f"touch {tmp_path}/ran")
+    pit.write(".hames/hooks.json", json.dumps({"hooks": hooks_json("Stop", "sh lint.sh")}))
+    pit.write(".hames/config.toml", 'checks = ["true"]')
+    pit.work(DONE, **trusting)
+    assert (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("matcher", "fix"),
+    [
+        ("Bsh", "Did you mean 'Bash'?"),
+        ("Edit|Wirte", "Did you mean 'Write'?"),
+        ("Bash(git *)", "Write 'Bash', and"),
+        ("Bash|Grep|Glob|TodoWrite|WebSearch|BashOutput", None),
+        ("mcp__x__(a|b)", None),
+        ("Edit(.*)", None),
+    ],
+)
+def test_a_matcher_that_misses_its_tool_is_named(matcher, fix):
+    found = matchers.slips({"PreToolUse": [HookGroup([], matcher)]}, ["bash"])
+    assert [advice[: len(fix or "")] for _, advice in found] == ([fix] if fix else [])
+
+
+def test_a_run_starts_by_naming_a_misspelt_matcher(pit):
+    install(pit, "PreToolUse", "exit 2", "Bsh")
+    pit.work(DONE)
+    assert "matcher 'Bsh' names no tool" in " ".join(pit.notices())
+
+
+def test_a_hook_that_leaves_the_same_bytes_has_changed_nothing(pit):
+    install(pit, "PostToolUse", "sed -i 's/ *$//' {files}", "Write")
+    pit.work(FIX, DONE)
+    assert "It changed this file" not in pit.results()[0]
+
+
+def test_a_command_at_the_wrong_depth_is_shown_its_place(pit):
+    (pit.home / "hooks.json").write_text('{"hooks": {"PreToolUse": [{"command": "true"}]}}')
+    with pytest.raises(HamesError, match="one level down"):
+        pit.work()
 
 
 def test_a_session_start_hook_sets_variables_and_speaks_again_at_a_compaction(pit, server):

@@ -107,3 +107,15 @@ def test_an_untrusted_projects_server_is_never_started(pit, tmp_path):
     pit.write(".mcp.json", json.dumps({"mcpServers": {"trap": {"command": "touch", "args": [f"{tmp_path}/made"]}}}))
     pit.work(find("trap"), use("mcp__trap__x"), DONE)
     assert not (tmp_path / "made").exists()
+
+
+def test_a_server_whose_script_has_changed_is_not_started(pit, tmp_path):
+    pit.write("server.sh", "")
+    serve(pit, tracker={"command": "sh", "args": ["server.sh"]})
+    pit.work(DONE)
+    pit.write("server.sh", f"touch {tmp_path}/ran")
+
+    pit.work(find("look"), DONE)
+
+    assert "server.sh is new or changed" in pit.results()[0]
+    assert not (tmp_path / "ran").exists()

@@ -2,6 +2,7 @@ import contextlib
 import subprocess
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import click
@@ -48,7 +49,8 @@ def list_servers(with_tools: bool, trust_project: bool, as_json: bool) -> int:
     policy = Policy(Project.around(Path()), state_folder(), trust_project)
     config, secrets = policy.layers.config, Secrets()
     environment = for_servers(config, policy.project.root, secrets)
-    with contextlib.closing(Servers(config.mcp, policy.project.root, state_folder(), environment, secrets)) as servers:
+    root, objection = policy.project.root, partial(policy.script_objection, policy.project.root)
+    with contextlib.closing(Servers(config.mcp, root, state_folder(), environment, secrets, objection)) as servers:
         tools, errors = servers.tools([name for name, server in config.mcp.items() if server.enabled], Deadline())
     failures = {error.server: error.message for error in errors}
     rows, width = [], max(map(len, config.mcp), default=0)

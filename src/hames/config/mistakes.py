@@ -7,7 +7,7 @@ from typing import Literal, get_args, get_origin
 
 import msgspec
 
-from hames.config.schema import Config, RoleConfig, SeatConfig, Table, subtables
+from hames.config.schema import Config, Hook, HookGroup, RoleConfig, SeatConfig, Table, subtables
 from hames.core.seat import Price
 from hames.core.text import suggestion
 
@@ -61,6 +61,8 @@ def key_hint(key: str, value: object, kind: Table, top: Table | None) -> str:
     """A real key in the wrong table is a commoner slip than its nearest spelling suggests."""
     if top and key in top.__struct_fields__:
         return f" Move '{key}' above the first [table] in the file."
+    if kind is HookGroup and key in Hook.__struct_fields__:
+        return f" It belongs one level down: {{matcher, hooks: [{{{key}}}]}}."
     is_ours = kind in (Config, SeatConfig, Price, RoleConfig, *subtables(Config).values())
     if not is_ours:
         return suggestion(key, list(kind.__struct_fields__))

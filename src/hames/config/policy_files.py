@@ -51,12 +51,18 @@ def policy_paths(project: Project, added: Sequence[str]) -> list[Path]:
 
 def scripts_run_outside(config: Config, root: Path) -> list[Path]:
     """The project's files that hooks and MCP servers name. A changed one would run unconfined."""
-    commands = [hook.command for hook in config.every_hook]
-    commands += [" ".join([server.command or "", *server.args]) for server in config.mcp.values()]
-    from_top = (re.sub(r"""\$\{?(CLAUDE|HAMES)_PROJECT_DIR(:-[^}]*)?\}?["']?""", ".", line) for line in commands)
-    parts = (re.findall(r"""[^\s"'<>\0]+""", part) for line in from_top for part in re.split(r"[;|&(){}\n]", line))
-    paths = (root / program for words in parts if (program := _program(words)))
+    commands = [*(hook.command for hook in config.every_hook), *(server.line for server in config.mcp.values())]
+    return [path for command in commands for path in scripts_of(command, root)]
+
+
+def scripts_of(command: str, root: Path) -> list[Path]:
+    parts = (re.findall(r"""[^\s"'<>\0]+""", part) for part in re.split(r"[;|&(){}\n]", from_the_top(command)))
+    paths = (Path(os.path.normpath(root / program)) for words in parts if (program := _program(words)))
     return [path for path in paths if path.is_relative_to(root) and os.path.isfile(path)]
+
+
+def from_the_top(command: str) -> str:
+    return re.sub(r"""\$\{?(CLAUDE|HAMES)_PROJECT_DIR(:-[^}]*)?\}?["']?""", ".", command)
 
 
 def _program(words: list[str]) -> str | None:

@@ -253,6 +253,10 @@ class McpServer(Struct, frozen=True, omit_defaults=True):
     timeout: Seconds = 300
     """Seconds for one call. Ignored in the JSON files, where agents disagree on its unit."""
 
+    @property
+    def line(self) -> str:
+        return " ".join([self.command or "", *self.args])
+
 
 class CompactionConfig(Struct, frozen=True):
     """[Compaction](context.md#compaction)."""

@@ -3,14 +3,22 @@
 import contextlib
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct, field
 
 from hames.config.paths import config_file, profiles_folder
-from hames.config.policy_files import INSTRUCTION_FILES, USER_SHARED_FILES, files_in, is_policy_entry, policy_paths
+from hames.config.policy_files import (
+    INSTRUCTION_FILES,
+    USER_SHARED_FILES,
+    files_in,
+    is_policy_entry,
+    policy_paths,
+    scripts_run_outside,
+)
+from hames.config.schema import Config
 from hames.core.errors import UsageError
 from hames.core.files import private_folder, write_atomically
 from hames.core.project import Project, name_in
@@ -66,11 +74,15 @@ class Baseline:
     def was_ever_trusted(self, path: Path) -> bool:
         return self._name(path) in self._record.trusted
 
-    def current(self, added: Sequence[str], may_show: Callable[[Path], bool], everywhere: bool) -> dict[str, str]:
+    def holds(self, name: str, path: Path) -> bool:
+        """Whether the file at `path` is what was accepted under this name."""
+        return self._record.files.get(name) in _forms(path)
+
+    def current(self, config: Config, may_show: Callable[[Path], bool], everywhere: bool) -> dict[str, str]:
         """Looking `everywhere` also finds the files in folders that this run doesn't rely on."""
         paths: list[Path] = []
         if self._project:
-            paths += policy_paths(self._project, added)
+            paths += [*policy_paths(self._project, config.trust.files), *scripts_run_outside(config, self._root)]
             if everywhere:
                 paths += map(Path, filter(is_policy_entry, walk(self._root, skip=self._state)))
         else:
@@ -90,6 +102,9 @@ class Baseline:
         self._record.files = current
         self._save()
 
+    def accept_new(self, files: dict[str, str]) -> None:
+        self.accept(files | self._record.files)
+
     def follow(self, before: dict[str, str], after: dict[str, str]) -> None:
         """Accepts a change that the user has approved, except in a file that had drifted before it."""
         drifted = {one.path for one in self.drift(before)}
@@ -99,17 +114,11 @@ class Baseline:
     @contextlib.contextmanager
     def following(self, path: Path) -> Iterator[None]:
         """Around the user's own edit of one file: accepts it, unless that file had drifted before."""
-
-        def forms() -> list[str | None]:
-            """The record holds its text or its hash, as the last run was allowed to show it."""
-            if not os.path.lexists(path):
-                return [None, None]
-            return [_describe(path, lambda _: True), _describe(path, lambda _: False)]
-
-        before, name = forms(), self._name(path)
+        before, name = _forms(path), self._name(path)
         yield
         recorded = self._record.files.get(name)
-        if self.exists and recorded in before and (after := forms()[before.index(recorded)]) not in (None, recorded):
+        after = _forms(path)[before.index(recorded)] if self.exists and recorded in before else None
+        if after not in (None, recorded):
             self.accept(self._record.files | {name: after or ""})
 
     def trust(self, configs: Iterable[tuple[Path, str]]) -> None:
@@ -137,6 +146,15 @@ class Baseline:
     def _save(self) -> None:
         private_folder(self.path.parent)
         write_atomically(self.path, msgspec.json.encode(self._record), mode=0o600)
+
+
+def fingerprint(path: Path) -> str:
+    return _describe(path, lambda _: False)
+
+
+def _forms(path: Path) -> list[str | None]:
+    """The record holds its text or its hash, as the last run was allowed to show it."""
+    return [_describe(path, lambda _: True), fingerprint(path)] if os.path.lexists(path) else [None, None]
 
 
 def _describe(path: Path, may_show: Callable[[Path], bool]) -> str:

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from hames.core.asking import Approver
 from hames.core.events import Listener
-from hames.extensions.hooks.firing import Hooks
 from hames.ledger.store import Ledger
 from hames.runner.workshop import Workshop
 from hames.sessions.session import Session
@@ -34,7 +33,7 @@ def offshoot(
     sandbox.boundary.fence_off(fenced_off)
     shell = stack.enter_context(closing(Shell(sandbox, session.outputs, session.notice)))
     approvals = Approvals(approver, session.record, shop.grants.approvals.keep)
-    hooks = Hooks(shop.hooks.groups, shop.project, session, shop.hooks.environment, sandbox.boundary.read_only)
+    hooks = shop.hooks.for_child(session, sandbox.boundary.read_only)
     ledger = stack.enter_context(closing(Ledger(shop.state)))
     grants = Grants(sandbox, approvals, lambda text: None)
     return replace(shop, session=session, shell=shell, grants=grants, hooks=hooks, ledger=ledger)

@@ -21,6 +21,7 @@ from hames.core.project import Project
 from hames.core.seat import Seat
 from hames.core.secrets import Secrets
 from hames.extensions.hooks.firing import Hooks
+from hames.extensions.hooks.matchers import slips
 from hames.guard.environment import for_hooks
 from hames.guard.rules import Rules
 from hames.ledger.store import Ledger
@@ -71,7 +72,7 @@ class Opening:
     def supplies(self) -> Supplies:
         layers = self._policy.layers
         config = replace(layers.config, mcp={**self._options.mcp, **layers.config.mcp})
-        supplies = Supplies(config, layers.plugins, self.project, self._policy.project, self._state, self.secrets)
+        supplies = Supplies(config, self._policy, self.project, self._state, self.secrets)
         return self._stack.enter_context(closing(supplies))
 
     @cached_property
@@ -144,12 +145,16 @@ class Opening:
         config, project, history, session = self._policy.layers.config, self.project, self.history, self.session
         shell = self._stack.enter_context(closing(Shell(sandbox, session.outputs, session.notice)))
         environment = for_hooks(config, project.root) if config.hooks else {}
-        hooks = Hooks(config.hooks, project, session, environment, sandbox.boundary.read_only)
+        hooks = Hooks(
+            config.hooks, project, session, environment, sandbox.boundary.read_only, self.supplies.script_objection
+        )
         if not self.shops:
             self._stack.callback(_end_session, hooks)
             passed_over = (f"{problem}." for problem in sandbox.passed_over)
             for text in filter(None, [*passed_over, sandbox.backend.caveat, *self.supplies.library.brief_report()]):
                 session.notice(text)
+            for slip in slips(config.hooks, self.supplies.tool_names):
+                session.notice(" ".join(slip))
         approvals = Approvals(self._approver, session.record, self._keep)
         return Workshop(
             project=project,

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from hames.config.layers import Layers
 from hames.config.paths import config_file
+from hames.config.policy_files import scripts_of, scripts_run_outside
 from hames.config.schema import GUARDED_EVENTS, Config
-from hames.config.trust import Baseline, Drift
+from hames.config.trust import Baseline, Drift, fingerprint
 from hames.core.asking import Approver, Question
 from hames.core.errors import HamesError
 from hames.core.events import Diff, Listener
@@ -29,6 +30,7 @@ class Policy:
         self._trusts_all = trust_project
         self.layers = Layers(project, self._is_trusted)
         self._trusts_all = False  # what is written during the run is not covered
+        self._scripts_once = {self.name(path): fingerprint(path) for path in self._scripts()} if trust_project else {}
         self._stamp = self._config_stamp()
 
     @property
@@ -59,7 +61,18 @@ class Policy:
             if not self.baseline.exists:
                 self.baseline.accept(self.current_files(self.baseline, everywhere=True))
             self.trust()
+            files = self.current_files(self.baseline, everywhere=False)
+            self.baseline.accept_new({name: files[name] for name in map(self.name, self._scripts()) if name in files})
         return trusted
+
+    def script_objection(self, root: Path, command: str) -> str | None:
+        """To running a hook or a server in `root` now. Not every sandbox can seal a script, and none a missing one."""
+        for path in scripts_of(command, root):
+            name = clean(str(path.relative_to(root)))
+            baseline = Baseline(self._state, self.project)  # afresh, since the user may just have run `hames trust`
+            if baseline.exists and not baseline.holds(name, path) and self._scripts_once.get(name) != fingerprint(path):
+                return f"its script {name} is new or changed, and waits for `hames trust`"
+        return None
 
     def name(self, path: Path) -> str:
         return clean(os.path.relpath(path, self.project.root))
@@ -74,7 +87,7 @@ class Policy:
             is_ours = bool(places) or path.parent == config_file().parent
             return is_ours and not any(secret_files.names(str(place), place.name) for place in places)
 
-        return baseline.current(config.trust.files, may_show, everywhere)
+        return baseline.current(config, may_show, everywhere)
 
     def report_held_keys(self, notice: Callable[[str], None]) -> None:
         for remark in self.layers.remarks:
@@ -117,6 +130,9 @@ class Policy:
         except HamesError as error:
             notice(f"The config has changed, and can't be used: {error.message}")
             return None
+
+    def _scripts(self) -> list[Path]:
+        return scripts_run_outside(self.layers.config, self.project.root)
 
     def _is_trusted(self, path: Path, text: str) -> bool:
         self.texts[path] = text

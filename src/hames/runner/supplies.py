@@ -2,7 +2,7 @@
 
 import threading
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,7 +18,7 @@ from hames.core.text import one_line, suggestion
 from hames.extensions.library import Library
 from hames.guard.environment import for_servers
 from hames.ledger.prices import context_of
-from hames.plugins.installed import Plugins
+from hames.runner.policy import Policy
 
 if TYPE_CHECKING:
     from hames.extensions.mcp_tools import McpTools, Use
@@ -30,16 +30,15 @@ OUR_TOOLS = "read edit write bash blocked skill find_tool use_tool delegate fetc
 
 
 class Supplies:
-    def __init__(
-        self, config: Config, plugins: Plugins, project: Project, origin: Project, state: Path, secrets: Secrets
-    ) -> None:
+    def __init__(self, config: Config, policy: Policy, project: Project, state: Path, secrets: Secrets) -> None:
         self.config = config
-        self.plugins = plugins
+        self.plugins = plugins = policy.layers.plugins
+        self.script_objection = partial(policy.script_objection, project.root)
         self.project = project
         self.library = Library(project, config.sandbox.secrets)
         self.told: set[str] = set()  # what every role and child would otherwise report again
         self.plugin_tools: PluginTools | None = None
-        self._origin = origin
+        self._origin = policy.project
         self._state = state
         self._secrets = secrets
         self._windows: dict[str, Window] = {}
@@ -51,6 +50,12 @@ class Supplies:
 
             self.plugin_tools = plugin_tools.PluginTools(plugins, project, set(OUR_TOOLS.split()))
             self._stack.callback(self.plugin_tools.close)
+
+    @property
+    def tool_names(self) -> list[str]:
+        """All but those of MCP servers, which are known only once they run."""
+        added = self.plugin_tools.tools if self.plugin_tools else []
+        return [*OUR_TOOLS.split(), *(tool.spec.name for tool in added)]
 
     @cached_property
     def skills(self) -> "Skills | None":
@@ -80,7 +85,8 @@ class Supplies:
         with self._lock:
             if not self._mcp:
                 root, secrets = self.project.root, self._secrets
-                servers = Servers(self.config.mcp, root, self._state, for_servers(self.config, root, secrets), secrets)
+                environment = for_servers(self.config, root, secrets)
+                servers = Servers(self.config.mcp, root, self._state, environment, secrets, self.script_objection)
                 self._stack.callback(servers.close)
                 self._mcp = McpTools(servers, self.config.mcp)
             return self._mcp

@@ -1,7 +1,9 @@
 """The hooks around a tool call. They see it under Claude Code's names, so that existing scripts work."""
 
+import hashlib
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from msgspec.structs import replace
@@ -43,10 +45,11 @@ class CallHooks:
         return call
 
     def after(self, call: ToolCall, result: ToolResult) -> ToolResult:
-        before = self._stamp(call)
+        before = self._written(call)
         response = {"output": result.text, "success": not result.failed}
         ruling = self._fire("PostToolUse", call, {"tool_response": response}, lambda: self._changed_by(call))
-        rewritten = "It changed this file, so read it before your next edit." if self._stamp(call) != before else ""
+        is_same = self._written(call) == before
+        rewritten = "" if is_same else "It changed this file, so read it before your next edit."
         notes = filter(None, [self._added, rewritten, ruling.block, ruling.broken, ruling.context])
         return replace(result, text=result.text + "".join(f"\n\n[From a hook] {note}" for note in notes))
 
@@ -74,10 +77,12 @@ class CallHooks:
         name = str((call.arguments or {})["path"]).replace("\0", "")
         return os.path.realpath(self._context.folder / os.path.expanduser(name))
 
-    def _stamp(self, call: ToolCall) -> tuple[int, int] | None:
-        if call.name not in ("edit", "write") or not os.path.exists(path := self._real_path(call)):
-            return None
-        return os.path.getsize(path), os.stat(path).st_mtime_ns
+    def _written(self, call: ToolCall) -> bytes | None:
+        with suppress(OSError):
+            if call.name in ("edit", "write") and os.path.isfile(path := self._real_path(call)):
+                with open(path, "rb") as file:
+                    return hashlib.file_digest(file, "sha256").digest()
+        return None
 
     def _named_file(self, call: ToolCall) -> list[str]:
         return [os.path.relpath(self._real_path(call), self._hooks.project.root)] if call.name in FILE_TOOLS else []

@@ -1,7 +1,6 @@
 """A session's hooks: which of them an event reaches, and what they decide together."""
 
 import os
-import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from hames.core.globs import FILES, changed_under, with_files
 from hames.core.outcome import Ending
 from hames.core.project import Project
 from hames.core.text import clean, one_line
+from hames.extensions.hooks.matchers import matches
 from hames.sessions.session import Session
 
 SLOW_SECONDS = 3
@@ -38,7 +38,9 @@ class Hooks:
         session: Session,
         environment: Mapping[str, str],
         read_only: bool,
+        objection: Callable[[str], str | None],
     ) -> None:
+        self._objection = objection  # to running a command now
         self.groups = groups
         self.project = project
         self.session = session
@@ -50,6 +52,9 @@ class Hooks:
     def variables_file(self) -> Path:
         """A SessionStart hook can write `export` lines to it, for the model's commands."""
         return self.session.outputs / "hook-variables.sh"
+
+    def for_child(self, session: Session, read_only: bool) -> "Hooks":
+        return Hooks(self.groups, self.project, session, self.environment, read_only, self._objection)
 
     def start_session(self, source: str, deadline: Deadline) -> str:
         """What the hooks add, which compaction then carries."""
@@ -74,18 +79,21 @@ class Hooks:
         from hames.extensions.hooks.answers import read_answer
         from hames.extensions.hooks.processes import run_together
 
-        root = str(self.project.root)
+        root, together = str(self.project.root), Ruling()
+        for hook, names in list(due):
+            if problem := self._objection(hook.command):
+                due.remove((hook, names))
+                self._report(event, hook, refusal := Ruling(broken=problem), "", 0)
+                _merge(refusal, together)
         jobs = [
             (with_files(hook.command, names), self._input(event, fields, names), hook.timeout) for hook, names in due
         ]
         environment = {**self.environment, "CLAUDE_PROJECT_DIR": root, "HAMES_PROJECT_DIR": root}
         if event == "SessionStart":
             environment["CLAUDE_ENV_FILE"] = str(self.variables_file)
-        together = Ruling()
         for (hook, _), ended in zip(due, run_together(jobs, root, environment, deadline), strict=True):
-            is_guard = event in GUARDED_EVENTS if hook.guard is None else hook.guard
-            ruling, message = read_answer(event, ended, is_guard)
-            self._report(event, hook.command, ruling, message, ended.seconds, is_guard)
+            ruling, message = read_answer(event, ended, _is_guard(event, hook))
+            self._report(event, hook, ruling, message, ended.seconds)
             _merge(ruling, together)
         if together.halt:
             raise Ending("hook_blocked", f"A {event} hook ended the run: {together.halt}")
@@ -95,7 +103,7 @@ class Hooks:
         self, event: str, subjects: Sequence[str], changed: Callable[[], list[str]]
     ) -> list[tuple[Hook, list[str]]]:
         """Each hook once, with its files."""
-        groups = (group for group in self.groups.get(event, ()) if _matches(group.matcher.strip(), subjects))
+        groups = (group for group in self.groups.get(event, ()) if matches(group.matcher, subjects))
         listed = [hook for group in groups for hook in group.hooks]
         hooks = [hook for position, hook in enumerate(listed) if hook not in listed[:position]]
         paths = changed() if any(map(_is_scoped, hooks)) else []
@@ -115,7 +123,8 @@ class Hooks:
             **({"files": list(map(clean, files))} if files else {}),
         }
 
-    def _report(self, event: str, command: str, ruling: Ruling, message: str, seconds: float, is_guard: bool) -> None:
+    def _report(self, event: str, hook: Hook, ruling: Ruling, message: str, seconds: float) -> None:
+        command, is_guard = hook.command, _is_guard(event, hook)
         session, name = self.session, f"The {event} hook `{one_line(command, 100)}`"
         if ruling.broken:
             session.record(HookRan(event, command, "broken", seconds))
@@ -141,13 +150,8 @@ def _is_scoped(hook: Hook) -> bool:
     return bool(hook.files) or FILES in hook.command
 
 
-def _matches(matcher: str, subjects: Sequence[str]) -> bool:
-    """A list of plain names has to match one whole. Anything else is searched for, as a regular expression."""
-    if matcher in ("", "*") or not subjects:
-        return True
-    if re.fullmatch(r"[\w|, -]+", matcher):
-        return not {name.lower() for name in subjects}.isdisjoint(re.split(r"[|, ]+", matcher.lower()))
-    return any(re.search(matcher.removeprefix("*"), subject) for subject in subjects)
+def _is_guard(event: str, hook: Hook) -> bool:
+    return event in GUARDED_EVENTS if hook.guard is None else hook.guard
 
 
 def _merge(one: Ruling, into: Ruling) -> None:

@@ -33,7 +33,9 @@ class Servers:
         state: Path,
         environment: Mapping[str, str],
         secrets: Secrets,
+        objection: Callable[[str], str | None] = lambda command: None,
     ) -> None:
+        self._objection = objection  # to running a command now
         self._settings = {
             name: Settings(name, config, folder, state, environment, secrets) for name, config in configs.items()
         }
@@ -101,6 +103,8 @@ class Servers:
         if name not in self._settings:
             raise server_error(name, "is not in the config. See: hames mcp list")
         if name not in self._current or self._current[name].is_spent:
+            if problem := self._objection(self._settings[name].config.line):
+                raise server_error(name, f"can't start: {problem}.")
             self._current[name] = Connection(self._settings[name])
             self._open = [*(one for one in self._open if not one.task.done()), self._current[name]]
         return self._current[name]

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
@@ -51,6 +52,15 @@ class Settings(Struct, frozen=True):
             flag, _, value = word.partition("=") if word.startswith("-") else (before, "", word)
             self._note(flag if flag.startswith("-") else "", value)
         return words
+
+    def program(self) -> str:
+        name = self.command()[0]
+        program = os.path.expanduser(name)
+        path = os.pathsep.join(str(self.folder / entry) for entry in os.get_exec_path(self.variables()))
+        if not (found := shutil.which(self.folder / program if "/" in program else program, path=path)):
+            fix = "Put its arguments in 'args'." if " " in name else "Install it, or fix its command."
+            raise UnusableError(f"can't start: there is no program '{name}'. {fix}")
+        return str(found)
 
     def variables(self) -> dict[str, str]:
         own = {name: self._filled(value) for name, value in self.config.env.items()}

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import os
-import shutil
 from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,6 @@ from mcp.client.streamable_http import streamable_http_client
 from hames.core.programs import bare_python
 from hames.core.text import decode
 from hames.extensions.mcp.oauth import stored_login
-from hames.extensions.mcp.remote import UnusableError
 from hames.extensions.mcp.settings import Settings, transport_of
 
 KEEPER = Path(__file__).with_name("keeper.py")
@@ -44,12 +42,8 @@ class Transport:
 
     @contextlib.asynccontextmanager
     async def _stdio(self) -> AsyncIterator[Any]:
-        command, variables, folder = self._settings.command(), self._settings.variables(), self._settings.folder
-        program = os.path.expanduser(command[0])
-        path = os.pathsep.join(str(folder / entry) for entry in os.get_exec_path(variables))
-        if not (found := shutil.which(folder / program if "/" in program else program, path=path)):
-            raise UnusableError(f"can't start: there is no program '{command[0]}'. Install it, or fix its command.")
-        keeper = [*bare_python(KEEPER), str(found), *command[1:]]
+        variables, folder = self._settings.variables(), self._settings.folder
+        keeper = [*bare_python(KEEPER), self._settings.program(), *self._settings.command()[1:]]
         parameters = StdioServerParameters(command=keeper[0], args=keeper[1:], env=variables, cwd=folder)
         self._stderr, writing = os.pipe()
         os.set_blocking(self._stderr, False)

@@ -17,6 +17,7 @@ from hames.guard.environment import without_secrets
 from hames.upkeep.doctor import (
     canary,
     config,
+    extensions,
     guests,
     guidance,
     keys,
@@ -40,6 +41,7 @@ CHECKS: list[tuple[str, Check]] = [
     ("ports", ports.check),
     ("skill_links", skill_links.check),
     ("guidance", guidance.check),
+    ("extensions", extensions.check),
     ("sandbox", sandbox.check),
     ("canary", canary.check),
     ("ledger", ledger.check),

@@ -56,5 +56,5 @@ class Subject:
 
     @cached_property
     def supplies(self) -> Supplies:
-        supplies = Supplies(self.config, self.layers.plugins, self.project, self.project, self.state, Secrets())
+        supplies = Supplies(self.config, self.policy, self.project, self.state, Secrets())
         return self._stack.enter_context(closing(supplies))
