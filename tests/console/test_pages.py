@@ -16,6 +16,7 @@ from hames.bench.report import write_report
 from hames.console.trajectory.reading import ROWS_A_BLOCK
 from hames.upkeep.tuner.audit import Audit, Entry
 from tests.bench.simulated import World, simulate, write
+from tests.console.browsing import PATIENCE_MS
 from tests.plugins.signal_lab_example.test_session import ENGINEER, EXAMPLE, NAME, RESULTS, RUN, VALIDATE
 from tests.scripted import Call, Turn, Usage, call, say
 from tests.support import CHECK, DONE, FIX, bash, toml_value, use
@@ -102,6 +103,24 @@ def test_a_long_trajectory_opens_at_its_end_or_at_a_record_and_grows_in_order(pi
     numbers = page.eval_on_selector_all("#rows a", "links => links.map(one => Number(one.dataset.record))")
     assert numbers == list(range(len(pit.events())))
     assert page.locator("#rows > ol").count() == len(numbers[::ROWS_A_BLOCK])
+
+
+def test_an_undone_run_is_marked_wherever_its_state_shows(pit, open_console):
+    task = json.loads(pit.hames("task", "new", "Fix the sum", "--check", CHECK, "--json").stdout)["id"]
+    session = pit.work(FIX, DONE, task="", task_id=task).session
+    pit.resume(bash("touch more"), DONE, task="One more.")
+    pit.hames("undo")
+    visit = open_console()
+    marks = visit.page.get_by_title("By hames undo")
+    for path in ("", "sessions", f"sessions/{session}"):
+        visit.go(path)
+        assert marks.all_inner_texts() == ["partly undone"]
+    visit.follow(f"task {task}")
+    expect(visit.page.locator("tbody td:has(.badge)")).to_have_text(["success undone", "success"], timeout=PATIENCE_MS)
+    pit.hames("undo")
+    next(pit.home.glob("undo/*")).joinpath(f"0-{session}.json").write_text("damaged")
+    visit.go("sessions")
+    assert marks.all_inner_texts() == ["undone"]
 
 
 def test_a_guests_trajectory_has_its_prompt_calls_and_schema(pit, install_guest, open_console):

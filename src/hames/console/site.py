@@ -3,6 +3,7 @@
 import secrets
 import sqlite3
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode
@@ -19,6 +20,7 @@ from hames.config.paths import state_folder
 from hames.console import wording
 from hames.console.projects import Projects
 from hames.console.runs import Runs
+from hames.console.undoing import marks_of
 from hames.core.errors import HamesError, UsageError, system_error
 from hames.core.outcome import Ending
 from hames.core.text import clean, decode, printable
@@ -61,7 +63,7 @@ class Site:
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        self._templates.globals["url"] = self.url
+        self._templates.globals |= {"url": self.url, "undo_marks": partial(marks_of, self.state)}
         self._templates.filters |= wording.FILTERS
 
     def url(self, *parts: object, **query: object) -> str:

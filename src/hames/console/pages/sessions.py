@@ -11,6 +11,7 @@ from hames.console.site import Asked, Routes, Site
 from hames.console.trajectory.changes import changes_of
 from hames.console.trajectory.inspector import files_at, images_of, inspect
 from hames.console.trajectory.reading import Trajectory, trajectory_of
+from hames.console.undoing import entries_of, mark_of
 from hames.core import events
 from hames.core.errors import UsageError
 from hames.ledger.meter import totals_of
@@ -77,6 +78,7 @@ def _standing(site: Site, found: Trajectory) -> dict[str, Any]:
         "session": found,
         "is_live": is_live,
         "is_ours": site.runs.has(found.id),
+        "undone": mark_of(entries_of(site.state, found.log.parent.name, [found.id])[found.id]),
         "takes_messages": found.log.parent.parent.name == "sessions",
         "totals": found.outcome.outcome if start and start.parent and found.outcome else totals,
         "project": key_of(start.project) if start else None,

@@ -8,6 +8,7 @@ from hames.console.files import Shown
 from hames.console.site import Asked, Routes, Site
 from hames.console.trajectory.inspector import files_at
 from hames.console.trajectory.reading import Row, trajectory_of
+from hames.console.undoing import entries_of, mark_of
 from hames.core import events
 from hames.ledger.query import Query
 from hames.ledger.report import report
@@ -17,6 +18,7 @@ from hames.notebook.tasks.code import Code
 from hames.notebook.tasks.store import Notebook
 from hames.notebook.tasks.telling import VERBS, advice_on, verdict_of
 from hames.upkeep.looking import policy_at
+from hames.workspace.history import Entry
 
 MOST_FILES = 12
 
@@ -24,7 +26,12 @@ MOST_FILES = 12
 class TaskRun(Struct):
     session: str
     began: Row
+    ids: tuple[str, ...]  # its own, and of the runs that it takes up, whose undo record it may share
     ended: Row | None = None
+
+    def undone(self, entries: list[Entry]) -> str:
+        own = (one for one in entries if one.run in self.ids and (not self.ended or one.time < self.ended.time))
+        return mark_of(one for one in own if not one.undone or one.undone.time > self.began.time)
 
 
 def page(site: Site, asked: Asked) -> Response:
@@ -47,6 +54,7 @@ def page(site: Site, asked: Asked) -> Response:
         advice_on=advice_on,
         spent=spent,
         runs=runs,
+        undo_entries=entries_of(site.state, project.key, sessions),
         elsewhere=[row for row in spent.rows if not any(run.session == row["session"] for run in runs)],
         files=_files(site, runs),
         seats=list(policy_at(project.start, site.state).layers.config.seats),
@@ -55,9 +63,11 @@ def page(site: Site, asked: Asked) -> Response:
 
 def _runs(site: Site, session: str, task: str) -> Iterator[TaskRun]:
     log, run = site.projects.log_of(session), None
+    ids: tuple[str, ...] = ()
     for row in trajectory_of(log).rows if log else ():
         if isinstance(row.event, events.RunStarted):
-            run = TaskRun(session, row) if row.event.brief.task_id == task else None
+            ids = (*ids, row.event.id) if row.event.continues else (row.event.id,)
+            run = TaskRun(session, row, ids) if row.event.brief.task_id == task else None
             if run:
                 yield run
         elif run and isinstance(row.event, events.RunEnded):
