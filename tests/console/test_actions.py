@@ -68,10 +68,11 @@ def test_a_run_that_is_out_of_money_waits_under_its_own_title_and_goes_on_with_m
     pit.server.forget()
     pit.server.script(FIX, DONE)
     visit.page.fill("[name=max_usd]", "$1")
-    visit.page.fill("textarea", "Now there is money.")
     visit.press("Send")
     visit.see("success", "#standing")
     assert session in visit.page.url
+    visit.press("Send")
+    visit.see("Type a message.", ".refusal")
 
 
 def test_a_run_can_be_stopped(pit, open_console):

@@ -37,12 +37,16 @@ def start(site: Site, asked: Asked) -> str:
 def send(site: Site, asked: Asked) -> None:
     """A session that runs elsewhere gets a letter, which has no authority. Any other gets the user's own words."""
     log, text = find_anywhere(site.state, asked["session"], with_children=False), asked["text"]
-    validate_task(text, can_go_on=False)
-    if site.runs.steer(log.stem, text):
+    validate_task(text, can_go_on=True)
+    if not text.strip():
+        if not trajectory_of(log).is_unfinished or is_open(log):
+            raise UsageError("bad_usage", "Type a message. Only a run that ended unfinished can go on without one.")
+    elif site.runs.steer(log.stem, text):
         return
-    if is_open(log):
+    elif is_open(log):
         inbox.send(log, f"{getpass.getuser()}, at the console", text)
-    elif began := trajectory_of(log).start:
+        return
+    if began := trajectory_of(log).start:
         site.runs.start(Options(task=text, folder=Path(began.project), resume=log.stem, max_usd=_limit(asked)))
     else:
         raise HamesError("no_session", f"The log of {log.stem} doesn't say where its project is.")

@@ -54,6 +54,10 @@ class Trajectory(Struct):
         return self.log.stem
 
     @property
+    def is_unfinished(self) -> bool:
+        return bool(self.runs) and not (self.outcome and self.outcome.outcome.exit_code == 0)
+
+    @property
     def seconds(self) -> dict[Phase, float]:
         return {phase: sum(span.seconds for span in self.spans if span.phase == phase) for phase in PHASES}
 
