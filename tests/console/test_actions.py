@@ -39,6 +39,8 @@ def test_a_run_is_started_followed_live_approved_steered_and_continued(pit, open
     visit.press("Allow")
     visit.see("touch no", ".question")
     page.fill("[name=reason]", "Leave that alone.")
+    visit.press("Allow")
+    visit.see("A reason goes only with a refusal", ".refusal")
     visit.press("Refuse")
     wait_until(lambda: len(pit.server.requests) == 3)
     visit.see("running", "#standing")
@@ -116,6 +118,8 @@ def test_a_claim_is_rejected_worked_again_and_accepted(pit, open_console):
     visit.press("Reject")
     visit.see("Say what is wrong", ".refusal")
     page.fill("[name=findings]", "It has no comment.\n\nIt has no test.")
+    visit.press("accept")
+    visit.see("Findings go only with a rejection", ".refusal")
     visit.press("Reject")
 
     pit.server.forget()

@@ -57,13 +57,18 @@ def stop(site: Site, asked: Asked) -> None:
 
 
 def answer(site: Site, asked: Asked) -> None:
+    if asked["answer"] == "yes" and asked["reason"].strip():
+        raise UsageError("bad_usage", "A reason goes only with a refusal. Refuse, or clear it to allow.")
     answers.deliver(asked["question"], Answer(asked["answer"] == "yes", reason=asked["reason"]))
 
 
 def judge(site: Site, asked: Asked) -> None:
+    findings = tuple(line.strip() for line in asked["findings"].splitlines() if line.strip())
     if asked["verdict"] == "accept":
+        if findings:
+            raise UsageError("bad_usage", "Findings go only with a rejection. Reject it, or clear them to accept.")
         entry = draft(kind="accept", agent=HUMAN)
-    elif findings := tuple(line.strip() for line in asked["findings"].splitlines() if line.strip()):
+    elif findings:
         entry = draft(kind="reject", agent=HUMAN, findings=findings)
     else:
         raise UsageError("bad_usage", "Say what is wrong, so that the next worker can mend it.")
