@@ -24,6 +24,7 @@ from hames.console.undoing import marks_of
 from hames.core.errors import HamesError, UsageError, system_error
 from hames.core.outcome import Ending
 from hames.core.text import clean, decode, printable
+from hames.notebook.tasks.moves import Refused
 
 MAX_FORM_BYTES = 4 * 2**20
 
@@ -93,7 +94,9 @@ class Site:
         error = system_error(error) if isinstance(error, OSError) else error
         code = error.code if isinstance(error, HamesError) else "system_error"
         if method != "GET":
-            return JSONResponse({"error": {"code": code, "message": printable(str(error))}})
+            evidence = error.evidence if isinstance(error, Refused) else ()
+            output = printable("\n\n".join("\n".join(one.output) for one in evidence))
+            return JSONResponse({"error": {"code": code, "message": printable(str(error)), "output": output}})
         status = 404 if code.startswith("no_") else 400 if isinstance(error, UsageError) else 500
         return self.render("error", status, message=str(error))
 

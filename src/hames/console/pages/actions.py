@@ -78,8 +78,7 @@ def judge(site: Site, asked: Asked) -> None:
     except Refused as refusal:
         if refusal.missed:
             raise HamesError(refusal.code, "The task has moved on, so nothing was written. Load it again.") from None
-        outputs = [line for evidence in refusal.evidence for line in evidence.output]
-        raise HamesError(refusal.code, "\n".join([refusal.message, *outputs])) from None
+        raise
 
 
 def pick(site: Site, asked: Asked) -> None:

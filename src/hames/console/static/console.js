@@ -22,6 +22,15 @@ export async function fetchedPage(address) {
 
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
+// A check's output needs more room than its form has.
+function showOutput(text) {
+  const section = document.getElementById("output");
+  if (!section) return;
+  section.querySelector("pre").textContent = text ?? "";
+  section.hidden = !text;
+  section.scrollIntoView({ block: "nearest" });
+}
+
 async function submit(form, button) {
   const refusal = form.querySelector(".refusal");
   const body = new URLSearchParams(new FormData(form, button));
@@ -31,6 +40,7 @@ async function submit(form, button) {
   form.removeAttribute("aria-busy");
   refusal.textContent = error?.message ?? "";
   refusal.hidden = !error;
+  showOutput(error?.output);
   if (error) return;
   form.reset();
   if (next) location.assign(next);
