@@ -78,11 +78,13 @@ def test_a_run_that_is_out_of_money_waits_under_its_own_title_and_goes_on_with_m
 
 
 def test_a_run_can_be_stopped(pit, open_console):
+    pit.configure("hooks.SessionEnd = [{ hooks = [{ type = 'command', command = 'sleep 1' }] }]")  # a slow close
     pit.server.script(Turn("Thinking", cut_at=0.5, then="hang"))
     visit = open_console()
     start(visit, pit, "Take your time.")
     visit.press("Stop")
     visit.see("blocked", "#standing")
+    assert not any(words in visit.page.inner_text("#asks") for words in ("Stop", "next step", "elsewhere"))
     assert pit.events("outcome")[0]["outcome"]["cause"] == "interrupted"
 
 

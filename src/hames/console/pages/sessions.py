@@ -32,17 +32,17 @@ def listing(site: Site, asked: Asked) -> Response:
 
 def page(site: Site, asked: Asked) -> Response:
     """It opens on the last verdict, with its diff."""
-    found = _trajectory(site, asked)
+    found, standing = _standing(site, asked)
     shown = (row.number for row in reversed(found.rows) if row.look.tone != "minor")
     ends = (row.number for row in reversed(found.rows) if found.outcome and row.event is found.outcome)
     number = asked.number("record", next(ends, next(shown, 0)))
     inspection = inspect(site, found, number) if found.rows else None
-    return site.render("trajectory", rows=found.rows, inspection=inspection, **_standing(site, found))
+    return site.render("trajectory", rows=found.rows, inspection=inspection, **standing)
 
 
 def news(site: Site, asked: Asked) -> Response:
-    found = _trajectory(site, asked)
-    return site.render("trajectory_news", rows=found.rows[asked.number("from") :], **_standing(site, found))
+    found, standing = _standing(site, asked)
+    return site.render("trajectory_news", rows=found.rows[asked.number("from") :], **standing)
 
 
 def record(site: Site, asked: Asked) -> Response:
@@ -67,17 +67,21 @@ def _trajectory(site: Site, asked: Asked) -> Trajectory:
     return trajectory_of(find_anywhere(site.state, asked["session"], with_children=True))
 
 
-def _standing(site: Site, found: Trajectory) -> dict[str, Any]:
+def _standing(site: Site, asked: Asked) -> tuple[Trajectory, dict[str, Any]]:
     """A subagent's calls are on its parent's bill, and its questions on its parent's page."""
-    start, is_live = found.start, is_open(found.log)
+    log = find_anywhere(site.state, asked["session"], with_children=True)
+    # In this order, since a page that is not live is seldom read again, and so has to be final.
+    is_ours, is_live, found = site.runs.has(log.stem), is_open(log), trajectory_of(log)
+    start = found.start
     with closing(Ledger(site.state)) as ledger:
         ended = "session = :id AND run IS NOT NULL" + (" AND status != 'open'" if is_live else "")
         totals = totals_of(ledger, ended, {"id": found.id}).final()
-    children = [trajectory_of(log) for id in found.children if is_live and (log := site.projects.log_of(id))]
-    return {
+    children = [trajectory_of(child) for id in found.children if is_live and (child := site.projects.log_of(id))]
+    return found, {
         "session": found,
         "is_live": is_live,
-        "is_ours": site.runs.has(found.id),
+        "is_ours": is_ours,
+        "can_stop": is_ours and is_live and not found.outcome,  # its thread tidies up after the verdict
         "undone": mark_of(entries_of(site.state, found.log.parent.name, [found.id])[found.id]),
         "takes_messages": found.log.parent.parent.name == "sessions",
         "totals": found.outcome.outcome if start and start.parent and found.outcome else totals,
