@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 
 from hames.bench.analysis.analyse import analyse
 from hames.bench.report import write_report
+from hames.console.prose import question
 from hames.console.trajectory.reading import ROWS_A_BLOCK
 from hames.upkeep.tuner.audit import Audit, Entry
 from tests.bench.simulated import World, simulate, write
@@ -40,6 +41,20 @@ AS_LOADED_AND_WITH_EACH_RECORD = """async () => {
     states.push(state());
   }
   return states;
+}"""
+BROKEN_FLAGS = """() => {
+  const main = document.querySelector("main"), range = new Range(), broken = [];
+  for (let width = 300; width <= 390; width += 5) {
+    main.style.width = `${width}px`;
+    for (const texts = document.createTreeWalker(main, NodeFilter.SHOW_TEXT); texts.nextNode(); ) {
+      for (const flag of texts.currentNode.data.matchAll(/--\\w+/g)) {
+        range.setStart(texts.currentNode, flag.index);
+        range.setEnd(texts.currentNode, flag.index + flag[0].length);
+        if (new Set([...range.getClientRects()].map((box) => box.top)).size > 1) broken.push(flag[0]);
+      }
+    }
+  }
+  return broken;
 }"""
 
 
@@ -121,6 +136,23 @@ def test_an_undone_run_is_marked_wherever_its_state_shows(pit, open_console):
     next(pit.home.glob("undo/*")).joinpath(f"0-{session}.json").write_text("damaged")
     visit.go("sessions")
     assert marks.all_inner_texts() == ["undone"]
+
+
+def test_advice_names_its_own_session_and_no_flag_is_broken_at_any_width(pit, open_console):
+    pit.configure("permissions.ask = ['touch']")
+    session = pit.work(bash("touch x"), DONE).session
+    visit = open_console(viewport={"width": 390, "height": 700})
+    for path in ("", f"sessions/{session}"):
+        text = (page := visit.go(path)).inner_text("main")
+        assert (f"hames run --resume {session} --allow touch" in text, "--continue" in text) == (True, False)
+        assert page.evaluate(BROKEN_FLAGS) == []
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_a_commands_own_backticks_are_never_hidden():
+    for text in ("Run `echo `id``", "Run `echo a`; id; `b`", "Run `a` `b`", "Run echo a`id`"):
+        assert question(text) == text
+    assert question("Run `a <b>`, now") == "Run <code>a &lt;b&gt;</code>, now"
 
 
 def test_a_guests_trajectory_has_its_prompt_calls_and_schema(pit, install_guest, open_console):

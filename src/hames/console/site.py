@@ -19,6 +19,7 @@ from starlette.routing import Route
 from hames.config.paths import state_folder
 from hames.console import wording
 from hames.console.projects import Projects
+from hames.console.prose import prose
 from hames.console.runs import Runs
 from hames.console.undoing import marks_of
 from hames.core.errors import HamesError, UsageError, system_error
@@ -96,7 +97,7 @@ class Site:
         if method != "GET":
             evidence = error.evidence if isinstance(error, Refused) else ()
             output = printable("\n\n".join("\n".join(one.output) for one in evidence))
-            return JSONResponse({"error": {"code": code, "message": printable(str(error)), "output": output}})
+            return JSONResponse({"error": {"code": code, "html": prose(str(error)), "output": output}})
         status = 404 if code.startswith("no_") else 400 if isinstance(error, UsageError) else 500
         return self.render("error", status, message=str(error))
 

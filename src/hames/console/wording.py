@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from hames.console import prose
 from hames.core.text import clip, count, one_line
 from hames.ledger import amounts
 from hames.runner.wording import spend, verdict
@@ -75,5 +76,6 @@ FILTERS: dict[str, Callable[..., Any]] = {
         *(when, ago, duration, bar_step, place, tone, diff_lines, as_json, spend, verdict, clip, count, one_line),
         *(amounts.dollars, amounts.at_least, amounts.row_cost, amounts.row_per_success, amounts.row_escalation),
         *(amounts.row_prompt, amounts.tokens, amounts.percent),
+        *(prose.advice, prose.command, prose.prose, prose.question),
     )
 }

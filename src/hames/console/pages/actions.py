@@ -1,8 +1,10 @@
 """Each does what a command does, through the same function."""
 
 import getpass
+import math
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from hames.console.pages.lanes import lanes_of
@@ -99,10 +101,12 @@ def import_logs(site: Site, asked: Asked) -> None:
 
 
 def _limit(asked: Asked) -> float | None:
-    try:
-        return float(text) if (text := asked["max_usd"].strip().removeprefix("$")) else None
-    except ValueError:
-        raise UsageError("bad_usage", "The limit must be a number of dollars, such as 0.50.") from None
+    if not (text := asked["max_usd"].strip().removeprefix("$")):
+        return None
+    with suppress(ValueError):
+        if 0 <= (limit := float(text)) < math.inf:
+            return limit
+    raise UsageError("bad_usage", "The limit must be a number of dollars, 0 or more, such as 0.50.")
 
 
 ROUTES: Routes = [

@@ -36,9 +36,9 @@ async function submit(form, button) {
   const body = new URLSearchParams(new FormData(form, button));
   form.setAttribute("aria-busy", "true");
   const response = await fetched(form.action, { method: "POST", body });
-  const { next, error } = response?.ok ? await response.json() : { error: { message: "The console didn't answer." } };
+  const { next, error } = response?.ok ? await response.json() : { error: { html: "The console didn't answer." } };
   form.removeAttribute("aria-busy");
-  refusal.textContent = error?.message ?? "";
+  refusal.innerHTML = error?.html ?? "";
   refusal.hidden = !error;
   showOutput(error?.output);
   if (error) return;

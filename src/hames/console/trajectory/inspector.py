@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from hames.console.files import Shown, kind_of
+from hames.console.prose import advice
 from hames.console.site import Site
 from hames.console.trajectory.changes import changes_of
 from hames.console.trajectory.reading import Row, Trajectory
@@ -27,7 +28,7 @@ E = TypeVar("E")
 class Part(Struct, frozen=True):
     title: str
     text: str
-    form: Literal["text", "code", "diff"] = "code"
+    form: Literal["text", "prose", "question", "code", "diff"] = "code"
     folded: bool = False
 
 
@@ -50,9 +51,9 @@ def inspect(site: Site, trajectory: Trajectory, number: int) -> Inspection:
         case events.Reply() | events.SideCall():
             parts = list(_of_reply(event if isinstance(event, events.Reply) else event.reply, facts))
         case events.RunEnded():
-            parts = [*_of_outcome(event.outcome, facts), *_diff(site, trajectory, number, event.outcome)]
+            parts = [*_of_outcome(trajectory, event.outcome, facts), *_diff(site, trajectory, number, event.outcome)]
         case events.ChildEnded():
-            parts = list(_of_outcome(event.outcome, facts))
+            parts = list(_of_outcome(trajectory, event.outcome, facts))
         case _:
             parts = list(_of_other(event))
     parts = [msgspec.structs.replace(part, text=clip(part.text, MAX_CHARACTERS)) for part in parts if part.text.strip()]
@@ -130,10 +131,10 @@ def _of_reply(reply: events.Reply, facts: dict[str, str]) -> Iterator[Part]:
         yield from _payload(call)
 
 
-def _of_outcome(outcome: Outcome, facts: dict[str, str]) -> Iterator[Part]:
+def _of_outcome(trajectory: Trajectory, outcome: Outcome, facts: dict[str, str]) -> Iterator[Part]:
     facts |= {"Cause": outcome.cause, "Spend": spend(outcome)}
     facts |= {"Fault": str(outcome.fault)} if outcome.fault else {}
-    yield Part("Why", outcome.reason, "text")
+    yield Part("Why", advice(outcome.reason, trajectory.resumed_as), "prose")
     yield Part("Its answer", outcome.answer, "text")
 
 
@@ -166,10 +167,10 @@ def _of_other(event: events.Event | None) -> Iterator[Part]:
         case events.Reviewed():
             yield Part("Findings", event.review.findings, "text")
         case events.Asking():
-            yield Part("Question", event.what, "text")
+            yield Part("Question", event.what, "question")
             yield Part("In full", event.detail)
         case events.Notice():
-            yield Part("What you were told", event.text, "text")
+            yield Part("What you were told", event.text, "prose")
 
 
 def _each(rows: list[Row], kind: type[E]) -> Iterator[tuple[Row, E]]:

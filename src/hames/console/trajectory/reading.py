@@ -54,6 +54,11 @@ class Trajectory(Struct):
         return self.log.stem
 
     @property
+    def resumed_as(self) -> str:
+        """A subagent goes on only through its parent."""
+        return (self.start and self.start.parent) or self.id
+
+    @property
     def is_unfinished(self) -> bool:
         return bool(self.runs) and not (self.outcome and self.outcome.outcome.exit_code == 0)
 
@@ -136,7 +141,7 @@ def _read(log: Path, changed: int, size: int) -> Trajectory:
     lines = list(read_lines(log))
     for number, line in enumerate(lines[:-1] if lines and not lines[-1] else lines):  # it may be being written
         event = line.event if line else None
-        row = Row(number, line.time if line else before or 0, event, look_of(event))
+        row = Row(number, line.time if line else before or 0, event, look_of(event, found.resumed_as))
         # Nothing was at work between a kill and the resume.
         phase = "input" if isinstance(event, events.Resumed) else clock.phase
         if not found.spans or found.spans[-1].phase != phase:

@@ -1,9 +1,11 @@
 """One line for each record."""
 
 import re
+from typing import Literal
 
 from msgspec import Struct
 
+from hames.console.prose import advice
 from hames.core import events
 from hames.core.events import Event
 from hames.core.text import count, one_line
@@ -19,9 +21,10 @@ class Look(Struct, frozen=True):
     text: str
     tone: str = "harness"  # a class of the stylesheet. "minor" is bookkeeping
     child: str | None = None
+    form: Literal["text", "prose", "question"] = "text"  # what a user, a model or a tool wrote stays as it is
 
 
-def look_of(event: Event | None) -> Look:
+def look_of(event: Event | None, session: str) -> Look:
     match event:
         case None:
             return Look("damaged", "This record can't be read.", "bad")
@@ -46,7 +49,8 @@ def look_of(event: Event | None) -> Look:
             how = "passed" if result.passed else "timed out" if result.exit_code is None else "failed"
             return Look("check", f"{how}: {_line(result.command)}", "good" if result.passed else "bad")
         case events.RunEnded(outcome=outcome):
-            return Look("verdict", f"{verdict(outcome)}: {_passage(outcome.reason)}", _verdict_tone(outcome.exit_code))
+            text = f"{verdict(outcome)}: {_passage(advice(outcome.reason, session))}"
+            return Look("verdict", text, _verdict_tone(outcome.exit_code), form="prose")
         case events.ChildStarted():
             return Look("subagent", f"{event.role}: {_line(event.task)}", "tool", event.session)
         case events.ChildEnded(outcome=outcome):
@@ -62,9 +66,9 @@ def look_of(event: Event | None) -> Look:
 def _aside(event: Event) -> Look:
     match event:
         case events.Asking():
-            return Look("asks", f"{_line(event.what)}?", "warn")
+            return Look("asks", f"{_line(event.what)}?", "warn", form="question")
         case events.Asked():
-            return Look("allowed" if event.granted else "refused", _line(event.what), "user")
+            return Look("allowed" if event.granted else "refused", _line(event.what), "user", form="question")
         case events.RequestFailed() | events.ServerFailed():
             return Look("failed", _line(event.message), "bad")
         case events.Moved(move=move):
@@ -79,8 +83,10 @@ def _aside(event: Event) -> Look:
             return Look("side call", _line(event.reply.text), "terse")
         case events.HookRan():
             return Look("hook", f"{event.event} {event.verdict}: {_line(event.command)}")
-        case events.Notice() | events.SummaryAsked():
-            return Look("notice" if isinstance(event, events.Notice) else "context", _line(event.text))
+        case events.Notice():
+            return Look("notice", _line(event.text), form="prose")
+        case events.SummaryAsked():
+            return Look("context", _line(event.text))
         case events.Rewound():
             return Look("rewound", f"Back to the first {count(event.keep, 'message')}, for another try")
         case events.Overflowed():
