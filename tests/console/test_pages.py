@@ -18,6 +18,7 @@ from hames.console.trajectory.reading import ROWS_A_BLOCK
 from hames.upkeep.tuner.audit import Audit, Entry
 from tests.bench.simulated import World, simulate, write
 from tests.console.browsing import PATIENCE_MS
+from tests.ledger.synthetic_logs import generate
 from tests.plugins.signal_lab_example.test_session import ENGINEER, EXAMPLE, NAME, RESULTS, RUN, VALIDATE
 from tests.scripted import Call, Turn, Usage, call, say
 from tests.support import CHECK, DONE, FIX, bash, toml_value, use
@@ -169,7 +170,7 @@ def test_a_guests_trajectory_has_its_prompt_calls_and_schema(pit, install_guest,
     assert "Runs it." in page.text_content("#inspector")
 
 
-def test_spend_agrees_with_the_command_and_each_figure_leads_to_its_sessions(pit, open_console):
+def test_spend_agrees_with_the_command_and_each_figure_leads_to_its_sessions(pit, scratch_home, open_console):
     first = pit.work(FIX, say("Done.", usage=Usage(100, 900, 0, 20)), checks=[CHECK], task="The first.")
     pit.configure("budget.day_usd = 1", model="other*")
     pit.work(DONE, task="The second.")
@@ -194,9 +195,13 @@ def test_spend_agrees_with_the_command_and_each_figure_leads_to_its_sessions(pit
     visit.go("spend?by=task&days=all&show=tokens")
     visit.follow("no task")
     visit.see("in 3 requests")
-    visit.go("spend")
-    with visit.page.expect_navigation():
-        visit.press("Import")
+    visit.go("spend?by=agent")
+    visit.press("Import")
+    visit.see("The import found no new requests")
+    generate(scratch_home, megabytes=0.001)
+    visit.press("Import")
+    visit.see(re.compile(r"The import found \d+ new request"))
+    assert "by=agent" in visit.page.url
     visit.follow("Prefix audit")
     tokens = json.loads(pit.hames("prefix", "--json", "--role", "implement").stdout)["roles"][0]["tokens"]
     visit.see(f"{tokens:,} tokens")

@@ -4,7 +4,7 @@ import getpass
 import math
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from hames.console.pages.lanes import lanes_of
@@ -13,6 +13,7 @@ from hames.console.trajectory.reading import trajectory_of
 from hames.core.asking import Answer
 from hames.core.errors import HamesError, UsageError
 from hames.core.text import decode, one_line
+from hames.ledger.store import Ledger
 from hames.notebook.tasks.entry import HUMAN
 from hames.notebook.tasks.moves import Refused
 from hames.runner.options import Options, validate_task
@@ -92,12 +93,21 @@ def pick(site: Site, asked: Asked) -> None:
     lanes.pick(number, asked["lane"])
 
 
-def import_logs(site: Site, asked: Asked) -> None:
+def import_logs(site: Site, asked: Asked) -> str:
     """In a process of its own, since an import forks."""
+    before = _imported(site)
     command = [sys.executable, "-P", "-m", "hames", "cost", "--since", "today", "--csv"]
     done = subprocess.run(command, cwd=site.folder, stdin=subprocess.DEVNULL, capture_output=True)
     if done.returncode:
         raise HamesError("system_error", one_line(decode(done.stderr), 500))
+    chosen = {name: asked[name] for name in ("by", "days", "show")}
+    return site.url("spend", **chosen, imported=max(0, _imported(site) - before))
+
+
+def _imported(site: Site) -> int:
+    with closing(Ledger(site.state)) as ledger:
+        ((number,),) = ledger.execute("SELECT count(origin) FROM requests")
+    return int(number)
 
 
 def _limit(asked: Asked) -> float | None:

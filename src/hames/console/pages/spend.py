@@ -46,6 +46,7 @@ def trend(site: Site, asked: Asked) -> Response:
         key=key,
         keys=[(one, one.capitalize()) for one in KEYS],
         chosen={name: asked[name] for name in ("by", "days", "show")},
+        imported=asked.number("imported") if asked["imported"] else None,
         span=span,
         spans=SPANS,
         show=show,
