@@ -73,6 +73,11 @@ def test_an_empty_console_says_what_to_run_and_fits_a_narrow_window(open_console
     visit.see("hames task new")
     visit.follow("Memory")
     visit.see("hames memory add")
+    assert visit.page.goto(visit.url + "nowhere").status == 404
+    visit.see("There is no page at this address.")
+    visit.follow("Overview")
+    visit.see("Waits for you")
+    visit.troubles[:] = [trouble for trouble in visit.troubles if "404" not in trouble]
 
 
 def test_a_trajectory_shows_every_record_and_inspects_each(pit, open_console):

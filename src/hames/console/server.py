@@ -34,7 +34,9 @@ def serve(folder: Path, port: int, announce: Callable[[str], None]) -> None:
     with listen(port) as listener, contextlib.closing(site := Site(folder, listener.getsockname()[1])):
         routes = [site.route(*route) for page in PAGES for route in page.ROUTES]
         static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-        app = Starlette(routes=[Mount(f"/{site.token}", routes=[*routes, static])])
+        app = Starlette(
+            routes=[Mount(f"/{site.token}", routes=[*routes, static])], exception_handlers={404: site.not_found}
+        )
         settings = uvicorn.Config(
             Guarded(app, site.hosts, site.token),
             log_level="error",

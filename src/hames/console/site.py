@@ -87,6 +87,9 @@ class Site:
 
         return Route(path, answer, methods=[method])
 
+    def not_found(self, request: Request, error: Exception) -> Response:
+        return self.render("error", 404, message="There is no page at this address.")
+
     def close(self) -> None:
         self.runs.close()
 
