@@ -17,7 +17,6 @@ from hames.console.prose import question
 from hames.console.trajectory.reading import ROWS_A_BLOCK
 from hames.upkeep.tuner.audit import Audit, Entry
 from tests.bench.simulated import World, simulate, write
-from tests.console.browsing import PATIENCE_MS
 from tests.ledger.synthetic_logs import generate
 from tests.plugins.signal_lab_example.test_session import ENGINEER, EXAMPLE, NAME, RESULTS, RUN, VALIDATE
 from tests.scripted import Call, Turn, Usage, call, say
@@ -131,13 +130,15 @@ def test_an_undone_run_is_marked_wherever_its_state_shows(pit, open_console):
     session = pit.work(FIX, DONE, task="", task_id=task).session
     pit.resume(bash("touch more"), DONE, task="One more.")
     pit.hames("undo")
+    pit.resume(FIX, DONE, task="Again.")
     visit = open_console()
     marks = visit.page.get_by_title("By hames undo")
     for path in ("", "sessions", f"sessions/{session}"):
         visit.go(path)
         assert marks.all_inner_texts() == ["partly undone"]
     visit.follow(f"task {task}")
-    expect(visit.page.locator("tbody td:has(.badge)")).to_have_text(["success undone", "success"], timeout=PATIENCE_MS)
+    visit.see("History")
+    assert visit.page.locator("td:has(.badge)").all_inner_texts() == ["success", "success undone", "success undone"]
     pit.hames("undo")
     next(pit.home.glob("undo/*")).joinpath(f"0-{session}.json").write_text("damaged")
     visit.go("sessions")

@@ -26,12 +26,18 @@ MOST_FILES = 12
 class TaskRun(Struct):
     session: str
     began: Row
-    ids: tuple[str, ...]  # its own, and of the runs that it takes up, whose undo record it may share
     ended: Row | None = None
 
     def undone(self, entries: list[Entry]) -> str:
-        own = (one for one in entries if one.run in self.ids and (not self.ended or one.time < self.ended.time))
-        return mark_of(one for one in own if not one.undone or one.undone.time > self.began.time)
+        """Runs that build on each other share the first one's undo record, so it is found by time."""
+        match self.began.event, self.ended:
+            case _, Row(time=end, event=events.RunEnded(outcome=outcome)) if outcome.changed != []:
+                own = sorted((one for one in entries if one.time < end), key=lambda one: one.time)[-1:]
+            case events.RunStarted(id=id), None:
+                own = [one for one in entries if one.run == id]
+            case _:
+                own = []
+        return mark_of(one for one in own if one.undone and one.undone.time > self.began.time)
 
 
 def page(site: Site, asked: Asked) -> Response:
@@ -63,11 +69,9 @@ def page(site: Site, asked: Asked) -> Response:
 
 def _runs(site: Site, session: str, task: str) -> Iterator[TaskRun]:
     log, run = site.projects.log_of(session), None
-    ids: tuple[str, ...] = ()
     for row in trajectory_of(log).rows if log else ():
         if isinstance(row.event, events.RunStarted):
-            ids = (*ids, row.event.id) if row.event.continues else (row.event.id,)
-            run = TaskRun(session, row, ids) if row.event.brief.task_id == task else None
+            run = TaskRun(session, row) if row.event.brief.task_id == task else None
             if run:
                 yield run
         elif run and isinstance(row.event, events.RunEnded):
