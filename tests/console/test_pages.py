@@ -47,6 +47,7 @@ BROKEN_FLAGS = """() => {
   for (let width = 300; width <= 390; width += 5) {
     main.style.width = `${width}px`;
     for (const texts = document.createTreeWalker(main, NodeFilter.SHOW_TEXT); texts.nextNode(); ) {
+      if (texts.currentNode.parentElement.closest("pre")) continue; // a record as it was logged
       for (const flag of texts.currentNode.data.matchAll(/--\\w+/g)) {
         range.setStart(texts.currentNode, flag.index);
         range.setEnd(texts.currentNode, flag.index + flag[0].length);
