@@ -33,12 +33,18 @@ def test_a_run_is_started_followed_live_approved_steered_and_continued(pit, open
     visit.see("There is no seat 'nowhere'", ".refusal")
     assert (page.input_value("[name=text]"), [*pit.home.glob("sessions/*/*")]) == ("Fix the sum.", [])
     page.fill("[name=seat]", "")
+    page.fill("[name=max_usd]", "-1")
+    visit.press("Start a run")
+    visit.see("The limit must be", ".refusal")
+    page.fill("[name=max_usd]", "")
     visit.press("Start a run")
 
-    visit.see("touch yes", ".question")
+    visit.see("touch yes", ".question code")
     visit.press("Allow")
     visit.see("touch no", ".question")
     page.fill("[name=reason]", "Leave that alone.")
+    visit.press("Allow")
+    visit.see("A reason goes only with a refusal", ".refusal")
     visit.press("Refuse")
     wait_until(lambda: len(pit.server.requests) == 3)
     visit.see("running", "#standing")
@@ -68,18 +74,21 @@ def test_a_run_that_is_out_of_money_waits_under_its_own_title_and_goes_on_with_m
     pit.server.forget()
     pit.server.script(FIX, DONE)
     visit.page.fill("[name=max_usd]", "$1")
-    visit.page.fill("textarea", "Now there is money.")
     visit.press("Send")
     visit.see("success", "#standing")
     assert session in visit.page.url
+    visit.press("Send")
+    visit.see("Type a message.", ".refusal")
 
 
 def test_a_run_can_be_stopped(pit, open_console):
+    pit.configure("hooks.SessionEnd = [{ hooks = [{ type = 'command', command = 'sleep 1' }] }]")  # a slow close
     pit.server.script(Turn("Thinking", cut_at=0.5, then="hang"))
     visit = open_console()
     start(visit, pit, "Take your time.")
     visit.press("Stop")
     visit.see("blocked", "#standing")
+    assert not any(words in visit.page.inner_text("#asks") for words in ("Stop", "next step", "elsewhere"))
     assert pit.events("outcome")[0]["outcome"]["cause"] == "interrupted"
 
 
@@ -112,9 +121,12 @@ def test_a_claim_is_rejected_worked_again_and_accepted(pit, open_console):
     page = visit.go()
     visit.follow("Fix the sum")
     visit.see("On the code as it is now.")
+    assert "`" not in page.inner_text("main")
     visit.press("Reject")
     visit.see("Say what is wrong", ".refusal")
     page.fill("[name=findings]", "It has no comment.\n\nIt has no test.")
+    visit.press("accept")
+    visit.see("Findings go only with a rejection", ".refusal")
     visit.press("Reject")
 
     pit.server.forget()
@@ -125,7 +137,10 @@ def test_a_claim_is_rejected_worked_again_and_accepted(pit, open_console):
     visit.follow(f"task {task}")
     pit.write("calc.py", BUGGY)
     visit.press("accept")
-    visit.see("wrong sum", ".refusal")
+    visit.see("the acceptance is refused", ".refusal")
+    output = page.locator("#output pre", has_text="wrong sum")
+    expect(output).to_be_in_viewport(ratio=1)
+    assert output.evaluate("pre => pre.clientWidth > 700 && pre.scrollHeight == pre.clientHeight")
     pit.write("calc.py", FIXED)
     visit.press("accept")
     visit.see("Accepted by human")

@@ -13,9 +13,11 @@ from playwright.sync_api import expect
 
 from hames.bench.analysis.analyse import analyse
 from hames.bench.report import write_report
+from hames.console.prose import question
 from hames.console.trajectory.reading import ROWS_A_BLOCK
 from hames.upkeep.tuner.audit import Audit, Entry
 from tests.bench.simulated import World, simulate, write
+from tests.ledger.synthetic_logs import generate
 from tests.plugins.signal_lab_example.test_session import ENGINEER, EXAMPLE, NAME, RESULTS, RUN, VALIDATE
 from tests.scripted import Call, Turn, Usage, call, say
 from tests.support import CHECK, DONE, FIX, bash, toml_value, use
@@ -40,6 +42,21 @@ AS_LOADED_AND_WITH_EACH_RECORD = """async () => {
   }
   return states;
 }"""
+BROKEN_FLAGS = """() => {
+  const main = document.querySelector("main"), range = new Range(), broken = [];
+  for (let width = 300; width <= 390; width += 5) {
+    main.style.width = `${width}px`;
+    for (const texts = document.createTreeWalker(main, NodeFilter.SHOW_TEXT); texts.nextNode(); ) {
+      if (texts.currentNode.parentElement.closest("pre")) continue; // a record as it was logged
+      for (const flag of texts.currentNode.data.matchAll(/--\\w+/g)) {
+        range.setStart(texts.currentNode, flag.index);
+        range.setEnd(texts.currentNode, flag.index + flag[0].length);
+        if (new Set([...range.getClientRects()].map((box) => box.top)).size > 1) broken.push(flag[0]);
+      }
+    }
+  }
+  return broken;
+}"""
 
 
 def row(page, label, text=""):
@@ -56,6 +73,11 @@ def test_an_empty_console_says_what_to_run_and_fits_a_narrow_window(open_console
     visit.see("hames task new")
     visit.follow("Memory")
     visit.see("hames memory add")
+    assert visit.page.goto(visit.url + "nowhere").status == 404
+    visit.see("There is no page at this address.")
+    visit.follow("Overview")
+    visit.see("Waits for you")
+    visit.troubles[:] = [trouble for trouble in visit.troubles if "404" not in trouble]
 
 
 def test_a_trajectory_shows_every_record_and_inspects_each(pit, open_console):
@@ -104,6 +126,43 @@ def test_a_long_trajectory_opens_at_its_end_or_at_a_record_and_grows_in_order(pi
     assert page.locator("#rows > ol").count() == len(numbers[::ROWS_A_BLOCK])
 
 
+def test_an_undone_run_is_marked_wherever_its_state_shows(pit, open_console):
+    task = json.loads(pit.hames("task", "new", "Fix the sum", "--check", CHECK, "--json").stdout)["id"]
+    session = pit.work(FIX, DONE, task="", task_id=task).session
+    pit.resume(bash("touch more"), DONE, task="One more.")
+    pit.hames("undo")
+    pit.resume(FIX, DONE, task="Again.")
+    visit = open_console()
+    marks = visit.page.get_by_title("By hames undo")
+    for path in ("", "sessions", f"sessions/{session}"):
+        visit.go(path)
+        assert marks.all_inner_texts() == ["partly undone"]
+    visit.follow(f"task {task}")
+    visit.see("History")
+    assert visit.page.locator("td:has(.badge)").all_inner_texts() == ["success", "success undone", "success undone"]
+    pit.hames("undo")
+    next(pit.home.glob("undo/*")).joinpath(f"0-{session}.json").write_text("damaged")
+    visit.go("sessions")
+    assert marks.all_inner_texts() == ["undone"]
+
+
+def test_advice_names_its_own_session_and_no_flag_is_broken_at_any_width(pit, open_console):
+    pit.configure("permissions.ask = ['touch']")
+    session = pit.work(bash("touch x"), DONE).session
+    visit = open_console(viewport={"width": 390, "height": 700})
+    for path in ("", f"sessions/{session}"):
+        text = (page := visit.go(path)).inner_text("main")
+        assert (f"hames run --resume {session} --allow touch" in text, "--continue" in text) == (True, False)
+        assert page.evaluate(BROKEN_FLAGS) == []
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_a_commands_own_backticks_are_never_hidden():
+    for text in ("Run `echo `id``", "Run `echo a`; id; `b`", "Run `a` `b`", "Run echo a`id`"):
+        assert question(text) == text
+    assert question("Run `a <b>`, now") == "Run <code>a &lt;b&gt;</code>, now"
+
+
 def test_a_guests_trajectory_has_its_prompt_calls_and_schema(pit, install_guest, open_console):
     install_guest()
     pit.server.script(bash("echo mended > out"), DONE)
@@ -118,7 +177,7 @@ def test_a_guests_trajectory_has_its_prompt_calls_and_schema(pit, install_guest,
     assert "Runs it." in page.text_content("#inspector")
 
 
-def test_spend_agrees_with_the_command_and_each_figure_leads_to_its_sessions(pit, open_console):
+def test_spend_agrees_with_the_command_and_each_figure_leads_to_its_sessions(pit, scratch_home, open_console):
     first = pit.work(FIX, say("Done.", usage=Usage(100, 900, 0, 20)), checks=[CHECK], task="The first.")
     pit.configure("budget.day_usd = 1", model="other*")
     pit.work(DONE, task="The second.")
@@ -143,9 +202,13 @@ def test_spend_agrees_with_the_command_and_each_figure_leads_to_its_sessions(pit
     visit.go("spend?by=task&days=all&show=tokens")
     visit.follow("no task")
     visit.see("in 3 requests")
-    visit.go("spend")
-    with visit.page.expect_navigation():
-        visit.press("Import")
+    visit.go("spend?by=agent")
+    visit.press("Import")
+    visit.see("The import found no new requests")
+    generate(scratch_home, megabytes=0.001)
+    visit.press("Import")
+    visit.see(re.compile(r"The import found \d+ new request"))
+    assert "by=agent" in visit.page.url
     visit.follow("Prefix audit")
     tokens = json.loads(pit.hames("prefix", "--json", "--role", "implement").stdout)["roles"][0]["tokens"]
     visit.see(f"{tokens:,} tokens")

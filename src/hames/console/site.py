@@ -3,6 +3,7 @@
 import secrets
 import sqlite3
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode
@@ -18,10 +19,13 @@ from starlette.routing import Route
 from hames.config.paths import state_folder
 from hames.console import wording
 from hames.console.projects import Projects
+from hames.console.prose import prose
 from hames.console.runs import Runs
+from hames.console.undoing import marks_of
 from hames.core.errors import HamesError, UsageError, system_error
 from hames.core.outcome import Ending
 from hames.core.text import clean, decode, printable
+from hames.notebook.tasks.moves import Refused
 
 MAX_FORM_BYTES = 4 * 2**20
 
@@ -61,7 +65,7 @@ class Site:
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        self._templates.globals["url"] = self.url
+        self._templates.globals |= {"url": self.url, "undo_marks": partial(marks_of, self.state)}
         self._templates.filters |= wording.FILTERS
 
     def url(self, *parts: object, **query: object) -> str:
@@ -83,6 +87,9 @@ class Site:
 
         return Route(path, answer, methods=[method])
 
+    def not_found(self, request: Request, error: Exception) -> Response:
+        return self.render("error", 404, message="There is no page at this address.")
+
     def close(self) -> None:
         self.runs.close()
 
@@ -91,7 +98,9 @@ class Site:
         error = system_error(error) if isinstance(error, OSError) else error
         code = error.code if isinstance(error, HamesError) else "system_error"
         if method != "GET":
-            return JSONResponse({"error": {"code": code, "message": printable(str(error))}})
+            evidence = error.evidence if isinstance(error, Refused) else ()
+            output = printable("\n\n".join("\n".join(one.output) for one in evidence))
+            return JSONResponse({"error": {"code": code, "html": prose(str(error)), "output": output}})
         status = 404 if code.startswith("no_") else 400 if isinstance(error, UsageError) else 500
         return self.render("error", status, message=str(error))
 

@@ -1,8 +1,10 @@
 """Each does what a command does, through the same function."""
 
 import getpass
+import math
 import subprocess
 import sys
+from contextlib import closing, suppress
 from pathlib import Path
 
 from hames.console.pages.lanes import lanes_of
@@ -11,6 +13,7 @@ from hames.console.trajectory.reading import trajectory_of
 from hames.core.asking import Answer
 from hames.core.errors import HamesError, UsageError
 from hames.core.text import decode, one_line
+from hames.ledger.store import Ledger
 from hames.notebook.tasks.entry import HUMAN
 from hames.notebook.tasks.moves import Refused
 from hames.runner.options import Options, validate_task
@@ -37,12 +40,16 @@ def start(site: Site, asked: Asked) -> str:
 def send(site: Site, asked: Asked) -> None:
     """A session that runs elsewhere gets a letter, which has no authority. Any other gets the user's own words."""
     log, text = find_anywhere(site.state, asked["session"], with_children=False), asked["text"]
-    validate_task(text, can_go_on=False)
-    if site.runs.steer(log.stem, text):
+    validate_task(text, can_go_on=True)
+    if not text.strip():
+        if not trajectory_of(log).is_unfinished or is_open(log):
+            raise UsageError("bad_usage", "Type a message. Only a run that ended unfinished can go on without one.")
+    elif site.runs.steer(log.stem, text):
         return
-    if is_open(log):
+    elif is_open(log):
         inbox.send(log, f"{getpass.getuser()}, at the console", text)
-    elif began := trajectory_of(log).start:
+        return
+    if began := trajectory_of(log).start:
         site.runs.start(Options(task=text, folder=Path(began.project), resume=log.stem, max_usd=_limit(asked)))
     else:
         raise HamesError("no_session", f"The log of {log.stem} doesn't say where its project is.")
@@ -53,13 +60,18 @@ def stop(site: Site, asked: Asked) -> None:
 
 
 def answer(site: Site, asked: Asked) -> None:
+    if asked["answer"] == "yes" and asked["reason"].strip():
+        raise UsageError("bad_usage", "A reason goes only with a refusal. Refuse, or clear it to allow.")
     answers.deliver(asked["question"], Answer(asked["answer"] == "yes", reason=asked["reason"]))
 
 
 def judge(site: Site, asked: Asked) -> None:
+    findings = tuple(line.strip() for line in asked["findings"].splitlines() if line.strip())
     if asked["verdict"] == "accept":
+        if findings:
+            raise UsageError("bad_usage", "Findings go only with a rejection. Reject it, or clear them to accept.")
         entry = draft(kind="accept", agent=HUMAN)
-    elif findings := tuple(line.strip() for line in asked["findings"].splitlines() if line.strip()):
+    elif findings:
         entry = draft(kind="reject", agent=HUMAN, findings=findings)
     else:
         raise UsageError("bad_usage", "Say what is wrong, so that the next worker can mend it.")
@@ -69,8 +81,7 @@ def judge(site: Site, asked: Asked) -> None:
     except Refused as refusal:
         if refusal.missed:
             raise HamesError(refusal.code, "The task has moved on, so nothing was written. Load it again.") from None
-        outputs = [line for evidence in refusal.evidence for line in evidence.output]
-        raise HamesError(refusal.code, "\n".join([refusal.message, *outputs])) from None
+        raise
 
 
 def pick(site: Site, asked: Asked) -> None:
@@ -82,19 +93,30 @@ def pick(site: Site, asked: Asked) -> None:
     lanes.pick(number, asked["lane"])
 
 
-def import_logs(site: Site, asked: Asked) -> None:
+def import_logs(site: Site, asked: Asked) -> str:
     """In a process of its own, since an import forks."""
+    before = _imported(site)
     command = [sys.executable, "-P", "-m", "hames", "cost", "--since", "today", "--csv"]
     done = subprocess.run(command, cwd=site.folder, stdin=subprocess.DEVNULL, capture_output=True)
     if done.returncode:
         raise HamesError("system_error", one_line(decode(done.stderr), 500))
+    chosen = {name: asked[name] for name in ("by", "days", "show")}
+    return site.url("spend", **chosen, imported=max(0, _imported(site) - before))
+
+
+def _imported(site: Site) -> int:
+    with closing(Ledger(site.state)) as ledger:
+        ((number,),) = ledger.execute("SELECT count(origin) FROM requests")
+    return int(number)
 
 
 def _limit(asked: Asked) -> float | None:
-    try:
-        return float(text) if (text := asked["max_usd"].strip().removeprefix("$")) else None
-    except ValueError:
-        raise UsageError("bad_usage", "The limit must be a number of dollars, such as 0.50.") from None
+    if not (text := asked["max_usd"].strip().removeprefix("$")):
+        return None
+    with suppress(ValueError):
+        if 0 <= (limit := float(text)) < math.inf:
+            return limit
+    raise UsageError("bad_usage", "The limit must be a number of dollars, 0 or more, such as 0.50.")
 
 
 ROUTES: Routes = [

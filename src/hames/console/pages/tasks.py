@@ -8,6 +8,7 @@ from hames.console.files import Shown
 from hames.console.site import Asked, Routes, Site
 from hames.console.trajectory.inspector import files_at
 from hames.console.trajectory.reading import Row, trajectory_of
+from hames.console.undoing import entries_of, mark_of
 from hames.core import events
 from hames.ledger.query import Query
 from hames.ledger.report import report
@@ -17,6 +18,7 @@ from hames.notebook.tasks.code import Code
 from hames.notebook.tasks.store import Notebook
 from hames.notebook.tasks.telling import VERBS, advice_on, verdict_of
 from hames.upkeep.looking import policy_at
+from hames.workspace.history import Entry
 
 MOST_FILES = 12
 
@@ -25,6 +27,17 @@ class TaskRun(Struct):
     session: str
     began: Row
     ended: Row | None = None
+
+    def undone(self, entries: list[Entry]) -> str:
+        """Runs that build on each other share the first one's undo record, so it is found by time."""
+        match self.began.event, self.ended:
+            case _, Row(time=end, event=events.RunEnded(outcome=outcome)) if outcome.changed != []:
+                own = sorted((one for one in entries if one.time < end), key=lambda one: one.time)[-1:]
+            case events.RunStarted(id=id), None:
+                own = [one for one in entries if one.run == id]
+            case _:
+                own = []
+        return mark_of(one for one in own if one.undone and one.undone.time > self.began.time)
 
 
 def page(site: Site, asked: Asked) -> Response:
@@ -47,6 +60,7 @@ def page(site: Site, asked: Asked) -> Response:
         advice_on=advice_on,
         spent=spent,
         runs=runs,
+        undo_entries=entries_of(site.state, project.key, sessions),
         elsewhere=[row for row in spent.rows if not any(run.session == row["session"] for run in runs)],
         files=_files(site, runs),
         seats=list(policy_at(project.start, site.state).layers.config.seats),

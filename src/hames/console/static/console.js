@@ -22,15 +22,25 @@ export async function fetchedPage(address) {
 
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
+// A check's output needs more room than its form has.
+function showOutput(text) {
+  const section = document.getElementById("output");
+  if (!section) return;
+  section.querySelector("pre").textContent = text ?? "";
+  section.hidden = !text;
+  section.scrollIntoView({ block: "nearest" });
+}
+
 async function submit(form, button) {
   const refusal = form.querySelector(".refusal");
   const body = new URLSearchParams(new FormData(form, button));
   form.setAttribute("aria-busy", "true");
   const response = await fetched(form.action, { method: "POST", body });
-  const { next, error } = response?.ok ? await response.json() : { error: { message: "The console didn't answer." } };
+  const { next, error } = response?.ok ? await response.json() : { error: { html: "The console didn't answer." } };
   form.removeAttribute("aria-busy");
-  refusal.textContent = error?.message ?? "";
+  refusal.innerHTML = error?.html ?? "";
   refusal.hidden = !error;
+  showOutput(error?.output);
   if (error) return;
   form.reset();
   if (next) location.assign(next);
