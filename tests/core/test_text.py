@@ -1,6 +1,6 @@
 import pytest
 
-from hames.core.text import clip, printable, suggestion
+from hames.core.text import clip, last_lines, printable, suggestion
 
 CHOICES = ["run", "undo", "prefix", "schedule", "completion", "budget.day_usd"]
 
@@ -34,3 +34,22 @@ def test_a_slip_or_a_part_gets_the_nearest_choice(typed, meant):
 @pytest.mark.parametrize("typed", ["fix", "help", "redo", "status", ""])
 def test_another_word_gets_no_guess(typed):
     assert suggestion(typed, CHOICES) == ""
+
+
+@pytest.mark.parametrize(
+    ("output", "quoted"),
+    [
+        ("", ""),
+        ("See /lib/coding-agent/docs/models.md\nNo API key found.\n\nUse /login.\n", "No API key found. Use /login."),
+        (
+            "SyntaxError: no export\n" + "    at run (node:job:2:1)\n" * 9 + "\nNode.js v20",
+            "SyntaxError: no export Node.js v20",
+        ),
+        ('Traceback:\n  File "a.py", line 1, in f\n    g()\n    ^^^\nKeyError: 1', "Traceback: KeyError: 1"),
+        ("Error: no module" + " anywhere" * 9 + "\nNode.js v20", "Error: no module anywhere… Node.js v20"),
+        ("x" * 99, "x" * 39 + "…"),
+        ("\x1b[31mred\x1b[0m\r\n", "red"),
+    ],
+)
+def test_the_end_of_an_output_is_whole_lines_without_stack_frames(output, quoted):
+    assert last_lines(output, 40) == quoted

@@ -68,6 +68,14 @@ def test_a_stack_trace_does_not_crowd_out_its_error(pit, install):
     assert pit.work(**ON_SEAT).reason == "mender exited 1: TypeError: too old"
 
 
+def test_a_long_complaint_is_cut_between_lines(pit, install):
+    install("{ yes 'See /lib/coding-agent/docs/models.md' | head -20; echo 'No API key found.'; } >&2; exit 1")
+
+    reason = pit.work(**ON_SEAT).reason
+
+    assert reason.replace("See /lib/coding-agent/docs/models.md ", "") == "mender exited 1: No API key found."
+
+
 def test_an_answer_is_found_after_a_flood_of_lines_that_only_look_like_json():
     flood = "{'step': 1}\n" * 50_000
 

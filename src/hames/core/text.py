@@ -8,6 +8,7 @@ BYTES_PER_TOKEN = 4  # a fair guess for English and code, where no provider has 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))"
 _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
+_STACK_FRAME = r'(?m)^[ \t]+at .*|^  File ".*", line \d+.*(?:\n    .*)*'  # Node's, and Python's with its source
 
 
 def decode(data: bytes) -> str:
@@ -35,6 +36,19 @@ def folded(text: str) -> str:
 def one_line(text: str, limit: int) -> str:
     line = " ".join(text.split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def last_lines(output: str, limit: int) -> str:
+    """The end of a program's output as one line: whole lines, less the stack frames that would crowd out an error."""
+    kept = ""
+    for line in reversed(re.sub(_STACK_FRAME, "", without_escapes(output)).splitlines()):
+        line, room = " ".join(line.split()), limit - len(kept) - bool(kept)
+        if len(line) > room:
+            if room > limit // 2:  # little follows this long line, so it may be the error, whose start says most
+                kept = f"{line[:room].rpartition(' ')[0] or line[: room - 1]}… {kept}"
+            break
+        kept = f"{line} {kept}".strip()
+    return kept.strip()
 
 
 def listed(paths: list[str]) -> str:

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from hames.core.text import clean, without_escapes
+from hames.core.text import clean, last_lines, without_escapes
 from hames.guests.recipe import Pick
 
-STACK_FRAME = r"(?m)^ +at .*\n?"  # Node prints these after the error, where they would crowd it out
+LAST_WORDS_CHARACTERS = 400
 MOST_BROKEN_OBJECTS = 100
 
 
@@ -32,10 +32,11 @@ class Output:
 
     def last_words(self) -> str:
         """A guest that prints plain text may give its reason on either stream."""
-        stderr = re.sub(STACK_FRAME, "", self.stderr).strip()
-        if self._objects:
-            return (stderr or self.stdout.strip())[-300:]
-        return f"{self.stdout.strip()[-150:]}\n{stderr[-240:]}".strip()
+        stderr = last_lines(self.stderr, LAST_WORDS_CHARACTERS)
+        if stderr and self._objects:
+            return stderr
+        stdout = last_lines(self.stdout, LAST_WORDS_CHARACTERS // 2 if stderr else LAST_WORDS_CHARACTERS)
+        return f"{stdout} {stderr}".strip()
 
 
 def _objects(text: str) -> Iterator[Any]:

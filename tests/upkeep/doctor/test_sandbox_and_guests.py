@@ -84,6 +84,11 @@ def test_a_guest_that_its_recipe_can_drive(doctor, mender, version):
         ("echo 2.0.1", "is version 2.0.1, and its recipe was tested with 1.6.2", 'tested_version = "2.0.1"'),
         ("echo nightly", "version of mender is unknown", "version_arguments"),
         ("echo needs node 24.1 >&2; exit 3", "exited 3. needs node 24.1", "get mender"),
+        (
+            "echo SyntaxError: no export; " + "echo '    at run (job:2:1)'; " * 30 + "echo Node.js v20.20.2; exit 1",
+            "exited 1. SyntaxError: no export Node.js v20.20.2",
+            "a newer Node than v20.20.2",
+        ),
     ],
 )
 def test_a_guest_that_it_cannot(doctor, mender, script, problem, fix):

@@ -15,7 +15,7 @@ from hames.bench.mining.reasons import PassedOver
 from hames.bench.mining.trial import Trial, name_of
 from hames.bench.yard import Ran, Yard, open_yard
 from hames.core.errors import HamesError
-from hames.core.text import one_line
+from hames.core.text import last_lines, one_line
 from hames.workspace.checks import CANNOT_START, MISSING_TOOL
 
 MAX_DOUBTS = 3  # commits on which the check is useless, before it has worked on any
@@ -155,6 +155,6 @@ def _unusable(trial: Trial, ran: Ran) -> HamesError:
         problem, fix = "ran out of time", FIX_TIME
     else:
         problem, fix = ("can't start", FIX_PROGRAM) if _cannot_start(ran) else (f"exits {ran.exit_code}", FIX_FAILURE)
-    output = " ".join(ran.output.split())[-OUTPUT_CHARACTERS:] or "(none)"
+    output = last_lines(ran.output, OUTPUT_CHARACTERS) or "(none)"
     where = f"On commit {trial.candidate.commit.hash[:10]}, `{one_line(trial.command, 200)}`"
     return HamesError("check_unusable", f"{where} {problem}. {fix} Its output ends: {output}")

@@ -27,7 +27,7 @@ from hames.core.errors import HamesError
 from hames.core.outcome import Ending
 from hames.core.role import AGENT
 from hames.core.seat import Seat
-from hames.core.text import decode, one_line
+from hames.core.text import decode, last_lines
 from hames.core.usage import Metered, Usage
 from hames.ledger.prices import rates_for
 from hames.ledger.rates import Charge
@@ -122,7 +122,7 @@ def _talk(job: Job, seat: Seat, room: Room, stop: threading.Event) -> Talk:
                 process.kill()
                 return Talk([], Seen(), "It was interrupted." if stop.is_set() else "It hung, and was ended.")
     if process.returncode:
-        words = one_line(decode(errors.read_bytes()[-300:]), 300)
+        words = last_lines(decode(errors.read_bytes()), 300)
         return Talk([], Seen(), f"The session's process exited {process.returncode}. {words}".strip())
     talk = msgspec.json.decode(result.read_bytes(), type=Talk)
     return replace(talk, turns=[_portable(turn, room) for turn in talk.turns])

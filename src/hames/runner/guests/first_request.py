@@ -10,7 +10,6 @@ from hames.core.errors import HamesError, UsageError
 from hames.core.events import TextDelta
 from hames.core.outcome import Ending
 from hames.core.seat import Seat
-from hames.core.text import one_line
 from hames.core.usage import Totals
 from hames.guests.gateway.contents import Contents
 from hames.guests.gateway.passing import Passing
@@ -90,5 +89,5 @@ def _first_request(
             if ending.reason != MEASURED:
                 raise
     if not catcher.requests:
-        raise Ending("guest_failed", f"{name} sent no request: {one_line(launch.output.last_words(), 400)}")
+        raise Ending("guest_failed", f"{name} sent no request: {launch.output.last_words()}")
     return max(catcher.requests, key=lambda request: request.has_tools)

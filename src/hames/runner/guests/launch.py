@@ -10,7 +10,7 @@ from pathlib import Path
 from hames.core.deadline import Deadline
 from hames.core.files import private_folder, real_opener
 from hames.core.outcome import Ending
-from hames.core.text import decode, one_line
+from hames.core.text import decode, last_lines
 from hames.guests.install import known_version, note_version, require_version
 from hames.guests.output import Output
 from hames.guests.recipe import OPTIONS, Recipe, filled
@@ -114,7 +114,7 @@ class Launch:
             cause, how = (
                 ("guest_hung", "hung") if job.exit_code is None else ("guest_failed", f"exited {job.exit_code}")
             )
-            words = one_line(Output("", job.capture.text()).last_words(), 300)
+            words = last_lines(job.capture.text(), 400)
             raise Ending(cause, f"{self._name} can't start: `{command}` {how}. {words}")
         require_version(self._name, self._recipe, job.capture.text())
         note_version(self._name, self._recipe, self._program, state, job.capture.text())

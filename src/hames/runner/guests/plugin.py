@@ -4,7 +4,7 @@ import shlex
 
 from hames.core.events import Reply, TextDelta, ToolStarted
 from hames.core.outcome import Ending
-from hames.core.text import one_line
+from hames.core.text import last_lines
 from hames.plugins import Guest
 from hames.runner.guests.on_login import enter_unseen
 from hames.runner.workshop import RunContext
@@ -31,5 +31,5 @@ def visit_plugin_guest(guest: Guest, context: RunContext, told: str) -> str:
     if job.exit_code != 0:
         notes, _ = context.gate.grants.after(command, answer, True, context.folder)
         how = "did not finish" if job.exit_code is None else f"exited {job.exit_code}"
-        raise Ending("guest_failed", " ".join([f"{name} {how}: {one_line(answer[-300:], 300)}", *notes]))
+        raise Ending("guest_failed", " ".join([f"{name} {how}: {last_lines(answer, 400)}", *notes]))
     return answer

@@ -123,7 +123,7 @@ class Visit:
         """On its own login, its output is all that we see of it."""
         name, recipe, output = self._name, self._recipe, launch.output
         if not self.answer:
-            words = one_line(output.last_words(), 300) or "nothing"
+            words = output.last_words() or "nothing"
             self._session.notice(f"{name} gave no answer where its recipe looks for one. It printed: {words}")
         if recipe.resume and not self._session.guest_session:
             self._session.notice(f"{name} gave no session id where its recipe looks, so its next turn starts afresh.")
@@ -174,5 +174,5 @@ class Visit:
             how = "failed"
         else:
             how = "called no model"
-        words = one_line(error or launch.output.last_words(), 400) or "it gave no reason"
+        words = one_line(error or "", 400) or launch.output.last_words() or "it gave no reason"
         raise Ending("guest_failed", f"{self._name} {how}: {words}")

@@ -1,5 +1,6 @@
 """Whether each installed guest is of a version that its recipe is known to drive."""
 
+import re
 import shlex
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
@@ -12,7 +13,7 @@ from hames.core.errors import HamesError
 from hames.core.files import private_folder
 from hames.core.outcome import Ending
 from hames.core.role import AGENT
-from hames.core.text import one_line, suggestion
+from hames.core.text import last_lines, suggestion
 from hames.guests.install import find_program, install_paths, numbers, version_in
 from hames.guests.recipe import PLACEHOLDER, Recipe, filled, read_recipe, recipe_files
 from hames.runner.guests.launch import VERSION_SECONDS
@@ -97,8 +98,11 @@ def _ask(box: Trial, guest: Installed) -> Findings:
     install = f"Install it again: {recipe.install}" if recipe.install else "Install it again"
     if exit_code != 0:
         how = "hung" if exit_code is None else f"exited {exit_code}"
-        problem = f"{guest.name} can't start: `{command}` {how}. {one_line(said[-300:], 300)}"
-        yield Problem(problem, f"{install}. If that is some other program, set 'program' in {guest.users_recipe}.")
+        problem = f"{guest.name} can't start: `{command}` {how}. {last_lines(said, 400)}"
+        fix = f"{install}. If that is some other program, set 'program' in {guest.users_recipe}."
+        if node := re.search(r"(?m)^Node\.js (v[\d.]+)", said):  # how Node signs a crash
+            fix = f"It may need a newer Node than {node[1]}. {fix}"
+        yield Problem(problem, fix)
     elif version := version_in(said):
         yield from _version_problems(guest, version)
         tested = "" if recipe.tested_version in (None, version) else f" (tested with {recipe.tested_version})"

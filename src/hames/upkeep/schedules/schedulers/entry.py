@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from hames.core.errors import HamesError, UsageError, system_error
 from hames.core.files import write_atomically
-from hames.core.text import clean, decode, one_line
+from hames.core.text import clean, decode, last_lines
 from hames.upkeep.schedules.environment import HAMES, HOMES, homes
 from hames.upkeep.schedules.schedulers.base import Scheduler
 from hames.upkeep.schedules.schedulers.cron import Cron
@@ -107,7 +107,7 @@ class Entry:
         if now.timestamp() - self._launcher.stat().st_mtime < SILENCE.total_seconds():
             return None
         with suppress(OSError):
-            if said := one_line(decode(self._errors.read_bytes()[-1000:]), 300):
+            if said := last_lines(decode(self._errors.read_bytes()), 300):
                 return f"{scheduler.name} can't start hames: {said.rstrip('.')}. {MEND}"
         since = f"since {called:%Y-%m-%d %H:%M} UTC" if called else "yet"
         return f"{scheduler.name} has the entry, but has not called hames {since}. See its log."
