@@ -116,6 +116,20 @@ def test_children_and_the_reviewer_have_cards_that_all_end(pit, launch):
     assert "A minus." not in editor.text()
 
 
+def test_a_mistyped_command_costs_nothing_and_a_path_or_a_new_command_goes_through(pit, launch):
+    editor = launch()
+    editor.new()
+    for typed, hint in [("/undoo", "Did you mean '/undo'"), ("/cots now", "mean '/cost'"), ("/xyzzy", "Type / to")]:
+        with refused(hint):
+            editor.prompt(typed)
+    assert pit.server.requests == []
+
+    pit.write(".claude/commands/mend.md", "Mend it.")
+    for typed in ("/tmp is full", "/src/calc.py is wrong", "/mend"):
+        editor.prompt(typed, steps=[DONE])
+    assert [request.last for request in pit.server.requests] == ["/tmp is full", "/src/calc.py is wrong", "Mend it."]
+
+
 def test_commands_and_arithmetic(pit, launch):
     pit.write(".claude/commands/mend.md", "---\ndescription: Mend a file\n---\nMend $ARGUMENTS with care.")
     editor = launch()

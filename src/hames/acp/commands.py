@@ -8,7 +8,7 @@ from hames.core.errors import UsageError
 from hames.core.text import count, listed, one_line
 from hames.runner.assignment import Typed
 from hames.runner.dialogue import Dialogue
-from hames.runner.invocation import invocable
+from hames.runner.invocation import SLASH_WORD, invocable, is_path, unknown_command
 from hames.runner.wording import spend
 
 DESCRIPTIONS_AND_HINTS = {
@@ -46,9 +46,21 @@ def answer_locally(dialogue: Dialogue, typed: Typed, stop: Stop) -> str | None:
         case "/cost":
             answer = f"This session: {spend(dialogue.gauge().totals)}"
         case _:
+            _refuse_unknown_command(dialogue, typed.text)
             return None if typed.images else dialogue.calculate(typed.text)
     dialogue.log_fast_path(typed.text, answer)
     return answer
+
+
+def _refuse_unknown_command(dialogue: Dialogue, text: str) -> None:
+    """Or the model would be paid to answer a slip."""
+    if not (found := SLASH_WORD.fullmatch(text.strip())) or is_path(f"/{found[1]}"):
+        return
+    name, supplies = found[1].lower(), dialogue.opening.supplies
+    if name not in invocable(supplies.library):
+        dialogue.read_library_again()
+    if name not in (own := invocable(supplies.library)):
+        raise unknown_command(name, [*DESCRIPTIONS_AND_HINTS, *own], "Type / to see them.")
 
 
 def _undo(dialogue: Dialogue, flag: str) -> str:

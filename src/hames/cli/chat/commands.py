@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from difflib import get_close_matches
 
 from msgspec import Struct
 
@@ -13,10 +12,9 @@ from hames.cli.chat.reports import listed, said, table
 from hames.cli.undo import extent, path_lines
 from hames.core.errors import HamesError, UsageError
 from hames.core.role import PLAN
-from hames.core.text import one_line
+from hames.runner.invocation import SLASH_WORD, is_path, unknown_command
 from hames.runner.wording import worked_by
 
-SLASH_WORD = re.compile(r"/([\w:-]*)(?:\s+(.*))?", re.S)
 OTHER_NAMES = {  # as other agents have them
     "": "help",
     "exit": "quit",
@@ -27,7 +25,6 @@ OTHER_NAMES = {  # as other agents have them
     "rewind": "undo",
 }
 BARE_WORDS = {"exit": "/quit", "quit": "/quit", "help": "/help"}  # which nobody means for the model
-CLOSE_ENOUGH = 0.8
 KEYS = """\
 Enter sends, or steers a run. Alt-Enter, Ctrl-J or a last \\ adds a line.
 Esc interrupts. Ctrl-R searches history. Ctrl-G opens your editor.
@@ -50,12 +47,11 @@ def perform(desk: Desk, line: str) -> bool:
     if name not in COMMANDS and name not in listings.skills(desk):
         desk.dialogue.read_library_again()
     own = listings.skills(desk)
-    if name not in COMMANDS and (name in own or (name not in OTHER_NAMES and listings.is_path(f"/{found[1]}"))):
+    if name not in COMMANDS and (name in own or (name not in OTHER_NAMES and is_path(f"/{found[1]}"))):
         return False
     try:
         if not (command := COMMANDS.get(OTHER_NAMES.get(name, name))):
-            hint = _hint(name, [*COMMANDS, *own, *OTHER_NAMES])
-            raise UsageError("unknown_command", f"There is no command /{one_line(name, 40)}.{hint}")
+            raise unknown_command(name, [*COMMANDS, *own, *OTHER_NAMES], "/help lists them.")
         if argument and not command.argument:
             raise UsageError("bad_usage", f"/{name} takes no argument.")
         answer = command.act(desk, argument)
@@ -65,12 +61,6 @@ def perform(desk: Desk, line: str) -> bool:
     if answer:
         desk.dialogue.log_fast_path(line, answer)
     return True
-
-
-def _hint(name: str, names: list[str]) -> str:
-    swapped = [one for one in names if sorted(one) == sorted(name)]  # which scores badly in a short word
-    near = swapped or get_close_matches(name, names, n=1, cutoff=CLOSE_ENOUGH)
-    return f" Did you mean '/{near[0]}'?" if near else " /help lists them."
 
 
 def _help(desk: Desk, _: str) -> str:

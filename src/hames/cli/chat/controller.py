@@ -18,6 +18,7 @@ from hames.core.errors import HamesError, our_fault, system_error
 from hames.core.outcome import Ending
 from hames.core.text import clean
 from hames.runner.arithmetic import calculate, may_be_a_score
+from hames.runner.invocation import SLASH_WORD
 
 PLAN_WITH_TASK = re.compile(r"/plan\s+(.+)", re.S | re.I)
 PATIENCE_SECONDS = 15
@@ -168,4 +169,4 @@ def _as_meant(text: str) -> str:
 
 def _is_local(text: str) -> bool:
     is_sum = calculate(text) is not None and not may_be_a_score(text)
-    return text.startswith("!") or bool(commands.SLASH_WORD.fullmatch(text)) or is_sum
+    return text.startswith("!") or bool(SLASH_WORD.fullmatch(text)) or is_sum

@@ -1,6 +1,5 @@
 """What a command's argument can be, each with a few words about it. Lists and completion both use these."""
 
-import os
 from itertools import islice
 
 from hames.cli.chat.desk import Desk
@@ -96,8 +95,3 @@ def lanes(desk: Desk) -> Lanes:
 def directions(desk: Desk) -> dict[str, str]:
     found = lanes(desk)
     return {one.name: name for name in found.configs for one in found.offer(name).directions}
-
-
-def is_path(word: str) -> bool:
-    """Such as /tmp, which has no second slash to tell it from a command."""
-    return os.path.exists(word)
