@@ -45,7 +45,7 @@ def command(pit, monkeypatch, capfd):
         (["run", "x", "--check", "true", "--no-check"], "bad_usage", "not both"),
         (["run", "--continue", "--resume", "a"], "bad_usage", "not both"),
         (["run", "x", "--max-turns", "0"], "bad_usage", "at least 1"),
-        (["run", "x", "--max-turns", "many"], "bad_usage", "'many' is not a valid integer"),
+        (["run", "x", "--max-turns", "many"], "bad_usage", "'many' is not a whole number"),
         (["run", "x", "--max-usd", "nan"], "bad_usage", "a number of dollars"),
         (["run", "x", "--max-seconds", "inf"], "bad_usage", "--max-seconds must be"),
         (["run", "x", "--seat", "tset"], "unknown_seat", "Did you mean 'test'?"),
@@ -67,6 +67,12 @@ def command(pit, monkeypatch, capfd):
         (["sesions", "list"], "bad_usage", "Did you mean 'sessions'?"),
         (["run", "fix", "--model", "lab"], "bad_usage", "There is no flag '--model'. Use --seat. See"),
         (["run", "fix", "--colour"], "bad_usage", "There is no flag '--colour'. See"),
+        (["status", "--all"], "bad_usage", "There is no flag '--all'. Use --full."),
+        (["console", "--port", "abc"], "bad_usage", "'abc' is not a whole number. See hames console --help."),
+        (["run", "x", "--max-usd", "abc"], "bad_usage", "'abc' is not a number."),
+        (["task", "handoff", "k3"], "bad_usage", "Missing --expect REVISION, --agent NAME and --summary TEXT. See"),
+        (["task", "handoff", "--summary", "x"], "bad_usage", "Missing ID, --expect REVISION and --agent NAME. See"),
+        (["task", "accept", "k3"], "bad_usage", "Missing option '--agent'. See"),
         (["run", "-c", "more"], "no_session", "Run without --continue"),
         (["config", "get", "seat"], "bad_usage", "hames config show"),
         (["memory", "list"], "bad_usage", ".agents/memory/MEMORY.md"),
@@ -85,6 +91,11 @@ def test_bad_usage_gets_one_line_or_one_object_and_starts_nothing(command, pit, 
     assert (exit_code, err, list(error), error["code"]) == (2, "", ["code", "message"], code)
     assert said in error["message"]
     assert [path.name for path in pit.home.iterdir()] == ["config.toml"]
+
+
+@pytest.mark.parametrize(("path", "rest"), [("run", "cost --scope"), ("task new", "x --goal"), ("faults", "--since")])
+def test_a_flag_without_its_value_names_its_commands_help(command, path, rest):
+    assert command(*path.split(), *rest.split())[2].endswith(f"requires an argument. See hames {path} --help.\n")
 
 
 def test_a_group_alone_names_its_commands(command):

@@ -119,7 +119,7 @@ def main() -> NoReturn:
     except click.UsageError as error:
         from hames.cli.hints import explained
 
-        _fail("bad_usage", explained(error), UsageError.exit_code)
+        _fail("bad_usage", explained(error, hames, sys.argv[1:]), UsageError.exit_code)
     except Ending as ending:  # outside a run, such as a snapshot that fails in undo
         _fail(ending.cause, ending.reason, 1)
     except OSError as error:
