@@ -13,7 +13,7 @@ from starlette.staticfiles import StaticFiles
 from hames.console.pages import actions, lanes, overview, sessions, spend, studies, tasks, workbench
 from hames.console.safety import Guarded
 from hames.console.site import Site
-from hames.core.errors import HamesError
+from hames.core.errors import cannot_listen
 
 PAGES = (overview, spend, sessions, workbench, lanes, tasks, studies, actions)
 SECONDS_TO_FINISH = 3
@@ -23,8 +23,7 @@ def listen(port: int) -> socket.socket:
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
-        fix = "Choose another with --port, or leave that out."
-        raise HamesError("port_in_use", f"Can't listen on port {port}: {error.strerror}. {fix}") from None
+        raise cannot_listen("port_in_use", port, error) from None
     # asyncio sets this only on sockets that it made. Without it, a body waits 40 ms for its headers' acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -39,5 +39,10 @@ def system_error(error: OSError) -> HamesError:
     return HamesError("system_error", f"Can't use {error.filename or 'a file'}: {error.strerror or error}.")
 
 
+def cannot_listen(code: str, port: int, error: OSError) -> HamesError:
+    cause = os.strerror(error.errno) if error.errno else error  # Python adds the address to `strerror`
+    return HamesError(code, f"Can't listen on port {port}: {cause}. Choose another with --port, or leave that out.")
+
+
 def our_fault(error: Exception) -> str:
     return f"A fault in hames: {error!r}. Set HAMES_DEBUG=1 for the traceback, and report it."

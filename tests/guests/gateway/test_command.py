@@ -137,6 +137,15 @@ def test_what_cannot_work_is_refused_and_leaves_no_session(pit, configure, flags
     assert not list(pit.home.glob("sessions/**/*.jsonl"))
 
 
+def test_a_port_in_use_is_worded_as_the_console_words_it(pit, configure):
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        port = busy.getsockname()[1]
+        said = {pit.hames(name, "--port", str(port)).stderr.splitlines()[-1] for name in ("gateway", "console")}
+
+    fix = "Choose another with --port, or leave that out."
+    assert said == {f"hames: Can't listen on port {port}: Address already in use. {fix}"}
+
+
 def test_it_runs_from_the_home_folder_on_the_port_that_is_asked_for(start):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from http.server import BaseHTTPRequestHandler
 from typing import Any
 
-from hames.core.errors import HamesError
+from hames.core.errors import cannot_listen
 from hames.guests.gateway.relay import Relay
 from hames.guests.gateway.replies import error_body, model_list
 from hames.models.client import WIRES
@@ -33,7 +33,7 @@ class Gateway(socketserver.ThreadingTCPServer):
         try:
             super().__init__(("127.0.0.1", port), Handler)
         except OSError as error:
-            raise HamesError("port_busy", f"Can't listen on port {port}: {error.strerror}. Choose another.") from None
+            raise cannot_listen("port_busy", port, error) from None
         self.relay = relay
         self.token = f"hames-{secrets.token_hex(20)}"
         self.port = int(self.server_address[1])
