@@ -258,6 +258,7 @@ def test_a_session_keeps_its_task_until_it_is_accepted(pit, desk):
 
     desk("accept", id, "--agent", "human")
     assert pit.resume(DONE, task="Thanks.").task is None
+    assert f"hames task reject {id} --agent NAME --finding TEXT" in pit.hames("run", "--task", id).stderr
 
 
 def test_a_second_run_does_not_get_a_weakened_test_through(pit, desk):

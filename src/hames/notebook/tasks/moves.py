@@ -69,8 +69,12 @@ def require_allowed(task: Task, entry: Entry, expected: int) -> None:
         raise HamesError(objection[0], f"Task {task.id} {objection[1]}")
 
 
+def how_to_reopen(task: Task) -> str:
+    return f"To reopen it: hames task reject {task.id} --agent NAME --finding TEXT"
+
+
 def _objection(task: Task, entry: Entry) -> tuple[str, str] | None:
-    heads, reopen = task.heads, f"To reopen it: hames task reject {task.id} --agent NAME --finding TEXT"
+    heads, reopen = task.heads, how_to_reopen(task)
     if len(heads) > 1:
         fix = "Read them with `hames task show`, and join them with a handoff."
         return None if entry.kind == "handoff" else ("diverged", f"has histories that have diverged. {fix}")

@@ -16,7 +16,7 @@ from hames.core.text import clip
 from hames.notebook.tasks.briefing import DEFAULT_TOKENS, Briefing, doubt_of
 from hames.notebook.tasks.code import Code
 from hames.notebook.tasks.entry import HUMAN, REVIEWER, Entry
-from hames.notebook.tasks.moves import MAX_ITEMS, require_readable
+from hames.notebook.tasks.moves import MAX_ITEMS, how_to_reopen, require_readable
 from hames.notebook.tasks.stats import remember_project
 from hames.notebook.tasks.store import Notebook
 from hames.notebook.tasks.task import Task, heads_of
@@ -42,7 +42,7 @@ class TaskRun:
         self.task = task = self._notebook.task(id)
         require_readable(task)
         if task.status == "accepted":
-            raise HamesError("already_accepted", f"Task {task.id} has been accepted. To reopen it: hames task reject")
+            raise HamesError("already_accepted", f"Task {task.id} has been accepted. {how_to_reopen(task)}")
         self._checks = checks_of(task, policy.project)
         if options.no_check and self._checks:
             raise UsageError("bad_usage", "A task's checks always run. Leave out --no-check.")
