@@ -181,6 +181,7 @@ def test_a_unique_start_of_an_id_is_enough(desk, pit):
 
     assert desk("show", "KB")["title"] == "Two"
     assert [desk("show", start)["code"] for start in ("k", "z", "", "../tasks")] == ["ambiguous_task", *["no_task"] * 3]
+    assert [desk("show", "k")["exit"], desk("show", "z")["exit"], pit.hames("run", "--task", "z").returncode] == [2] * 3
 
 
 def test_secrets_never_reach_the_files(desk, pit, monkeypatch):

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from pathlib import Path
 
-from hames.core.errors import HamesError
+from hames.core.errors import HamesError, UsageError
 from hames.core.files import real_folder, write_atomically
 from hames.core.project import TASKS, Project
 from hames.core.text import clean, one_line
@@ -39,9 +39,9 @@ class Notebook:
         found = self._read({name for name in ids if name.lower() == start} or ids)
         if len(found) > 1:
             names = one_line(", ".join(task.id for task in found), 200)
-            raise HamesError("ambiguous_task", f"'{start}' starts several task ids: {names}. Give more of it.")
+            raise UsageError("ambiguous_task", f"'{start}' starts several task ids: {names}. Give more of it.")
         if not found:
-            raise HamesError("no_task", f"There is no task '{one_line(start, 40)}' here. See: hames task list")
+            raise UsageError("no_task", f"There is no task '{one_line(start, 40)}' here. See: hames task list")
         return found[0]
 
     @contextlib.contextmanager
