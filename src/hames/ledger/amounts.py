@@ -22,7 +22,8 @@ def to_digits(amount: float, digits: int) -> str:
     """Dollars to this many significant digits, and never with an exponent."""
     from decimal import Decimal
 
-    return f"${Decimal(f'{amount:.{digits}g}'):f}"
+    whole, point, cents = f"{Decimal(f'{amount:.{digits}g}'):f}".partition(".")
+    return f"${whole}.{cents:0<2}" if point else f"${whole}"
 
 
 def at_least(amount: float | None, left_out: int) -> str:

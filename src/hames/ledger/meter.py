@@ -110,6 +110,8 @@ class Meter:
             quote = self._quote(request, now)
             with self._lock, self._ledger.transaction():
                 allowance = tightest(self._limits, self._ledger, self._account.run, self._account.task, now)
+                if self._account.port and not allowance.shared:
+                    allowance = replace(allowance, name="this gateway's")
                 # Calls under way will give back most of what they hold, which beats a reply that is cut short.
                 among = None if allowance.shared else self._account.run
                 crowded = quote.cost() > allowance.left and self._ledger.has_live_reservations(among)

@@ -29,6 +29,13 @@ def test_the_worst_case_is_reserved_before_the_provider_is_asked(open_gateway, s
     assert seen[0]["reserved_usd"] >= spent(pit) > 0.002
 
 
+def test_a_refusal_names_the_gateways_budget_since_there_is_no_run(open_gateway):
+    status, body = open_gateway(max_usd=0.2).ask(messages=[{"role": "user", "content": "x" * 300_000}])
+
+    assert status == 400
+    assert "$0.20 of this gateway's $0.20 is left" in json.loads(body)["error"]["message"]
+
+
 def test_a_count_from_one_wire_is_no_bound_for_another(open_gateway, server, pit):
     server.script(dearest, dearest)
     gate = open_gateway(max_usd=1)

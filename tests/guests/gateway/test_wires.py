@@ -70,6 +70,15 @@ def test_a_wire_that_the_seat_lacks_is_explained(open_gateway, server):
     assert server.requests == []
 
 
+def test_a_base_url_without_v1_passes_too(gate, server):
+    server.script(say("Hi"))
+    connection = gate.connect()
+
+    connection.request("POST", "/chat/completions", json.dumps(body_for("chat")), {"x-api-key": gate.token})
+
+    assert (connection.getresponse().status, len(server.requests)) == (200, 1)
+
+
 def test_the_one_model_is_listed_and_other_paths_are_not_found(gate, server):
     assert [[model.id for model in gate.client(wire).models.list()] for wire in ("chat", "messages")] == [
         ["test-model"]
