@@ -42,6 +42,14 @@ def test_it_needs_pipes(pit):
     assert "needs pipes" in done.stderr
 
 
+def test_a_mistyped_seat_is_named_at_the_start_and_opens_no_session(pit, launch):
+    assert "no seat" not in pit.hames("acp", "--seat", "test").stderr
+    editor = launch("--seat", "tset")
+    assert "There is no seat 'tset'. Did you mean 'test'?" in editor.stderr
+    with refused("mean 'test'"):
+        editor.new()
+
+
 def test_what_a_plugin_prints_stays_out_of_the_protocol(pit, launch, tmp_path, monkeypatch):
     about = tmp_path / "site/noisy-1.dist-info"
     about.mkdir(parents=True)

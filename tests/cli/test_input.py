@@ -75,6 +75,7 @@ def command(pit, monkeypatch, capfd):
         (["task", "accept", "k3"], "bad_usage", "Missing option '--agent'. See"),
         (["run", "-c", "more"], "no_session", "Run without --continue"),
         (["config", "get", "seat"], "bad_usage", "hames config show"),
+        (["mcp", "add", "tracker"], "bad_usage", "[mcp.NAME] in config.toml"),
         (["memory", "list"], "bad_usage", ".agents/memory/MEMORY.md"),
         (["sessions", "delete"], "bad_usage", "Give one of: list, show, export, send."),
         (["cost", "--task", "v2q"], "bad_usage", "Use --where task=TASK."),

@@ -1,10 +1,18 @@
+import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
+from hames.cli.output import write_line
 from hames.cli.run_flags import brief_options, working_options
+from hames.config.paths import state_folder
+from hames.config.seats import resolve_seat
+from hames.core.errors import HamesError
+from hames.core.project import Project
+from hames.core.text import clean
 from hames.runner.options import Options
+from hames.runner.policy import Policy
 
 
 @click.command()
@@ -20,5 +28,17 @@ def acp(**flags: Any) -> int:
     """
     from hames.acp.server import serve
 
-    serve(Options(folder=Path(), **flags))
+    options = Options(folder=Path(), **flags)
+    if options.seat:
+        _warn_if_unknown(options.seat)
+    serve(options)
     return 0
+
+
+def _warn_if_unknown(seat: str) -> None:
+    """It can't be refused yet: the editor names the project later, and that may define the seat."""
+    try:
+        resolve_seat(Policy(Project.around(Path()), state_folder()).layers.config, clean(seat), needs_key=False)
+    except HamesError as error:
+        if error.code == "unknown_seat":
+            write_line(sys.stderr, f"hames: {error.message} Only a project that defines it will open.")

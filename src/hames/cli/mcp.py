@@ -23,9 +23,12 @@ from hames.runner.policy import Policy
 
 LOGIN_SECONDS = 300
 LONGEST_LOGIN_SECONDS = 1800
+HINTS = dict.fromkeys(
+    ("add", "remove"), "A server is a table [mcp.NAME] in config.toml, with a command or a url. See docs/mcp.md."
+)
 
 
-@click.group(cls=Group)
+@click.group(cls=Group, hints=HINTS)
 def mcp() -> None:
     """Check MCP servers, and log in to them.
 
