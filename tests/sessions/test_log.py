@@ -153,3 +153,10 @@ def test_a_first_line_that_is_nested_too_deep_is_damage(tmp_path):
     log = tmp_path / "deep.jsonl"
     log.write_text('{"more":' + "[" * 100_000 + "\n")
     assert list(read_events(log)) == [None]
+
+
+@pytest.mark.parametrize("time", [-1, 2**63])
+def test_a_time_that_is_no_date_is_damage(tmp_path, time):
+    log = tmp_path / "late.jsonl"
+    log.write_text("".join(json.dumps({"time": one, "event": {"type": "request"}}) + "\n" for one in (0, time)))
+    assert [event is None for event in read_events(log)] == [False, True]

@@ -1,28 +1,11 @@
 """What `hames undo` has taken back. A session's log doesn't say, so this reads the undo records."""
 
-import json
-from collections import defaultdict
-from collections.abc import Collection, Iterable
-from contextlib import suppress
-from os import listdir
+from collections.abc import Iterable
 from pathlib import Path
-
-import msgspec
 
 from hames.console.projects import key_of
 from hames.sessions.catalogue import Overview
-from hames.workspace.history import Entry
-
-
-def entries_of(state: Path, project: str, sessions: Collection[str]) -> dict[str, list[Entry]]:
-    """One listing serves a whole page, where `History.entries` would make one for each row."""
-    folder, found = state / "undo" / project, defaultdict(list)
-    with suppress(OSError):
-        for name in listdir(folder):
-            if (session := name.partition("-")[2].removesuffix(".json")) in sessions:
-                with suppress(OSError, ValueError, msgspec.ValidationError):  # `hames undo` names a damaged one
-                    found[session].append(msgspec.convert(json.loads((folder / name).read_bytes()), Entry))
-    return found
+from hames.workspace.history import Entry, entries_of
 
 
 def mark_of(entries: Iterable[Entry]) -> str:

@@ -37,11 +37,8 @@ class Images:
         return {"type": "text", "text": f"[image {name}]"}
 
 
-def timestamp(seconds: float) -> str | None:
-    try:
-        return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
-    except (ValueError, OverflowError, OSError):
-        return None
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
 
 
 def tool_definitions(prefix: events.Prefix) -> list[Json]:

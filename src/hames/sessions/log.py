@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 
@@ -17,7 +18,7 @@ ONLOOKER_SECONDS = 0.2
 
 
 class Line(msgspec.Struct, frozen=True):
-    time: float
+    time: Annotated[float, msgspec.Meta(ge=0, le=10**11)]  # so that every reader can make a date of it
     event: Event
 
 

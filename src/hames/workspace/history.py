@@ -3,8 +3,10 @@
 import contextlib
 import fcntl
 import json
+import os
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import msgspec
@@ -107,6 +109,16 @@ class Journal:
             self._history.forget(self.entry)
         else:
             self._history.save(self.entry)
+
+
+def entries_of(state: Path, project: str, sessions: Collection[str]) -> defaultdict[str, list[Entry]]:
+    """By session, from one listing and with nothing written. `project` is its key. Damaged records are left out."""
+    folder, found = state / "undo" / project, defaultdict[str, list[Entry]](list)
+    for name in os.listdir(folder) if folder.is_dir() else ():
+        if (session := name.partition("-")[2].removesuffix(".json")) in sessions:
+            with contextlib.suppress(OSError, HamesError):
+                found[session].append(_load(folder / name))
+    return found
 
 
 def _same_tree(one: State, other: State) -> bool:

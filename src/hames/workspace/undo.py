@@ -2,7 +2,7 @@
 
 import time
 
-from hames.core.errors import HamesError
+from hames.core.errors import HamesError, UsageError
 from hames.core.files import alone_with
 from hames.core.text import listed
 from hames.workspace.history import Entry, History, Undone
@@ -70,7 +70,7 @@ def _choose(history: History, session: str, redo: bool) -> Entry:
         fix = "See hames undo --list. A --worktree run is undone in its own folder."
         raise HamesError("nothing_to_undo", f"No run {whose} has changed anything. {fix}")
     if session and len({entry.session for entry in entries}) > 1:
-        raise HamesError("ambiguous_session", f"'{session}' starts several session ids. Give more of it.")
+        raise UsageError("ambiguous_session", f"'{session}' starts several session ids. Give more of it.")
     if redo:
         undone = [entry for entry in entries if entry.undone]
         if not undone:

@@ -183,7 +183,11 @@ def test_other_channels_and_moved_databases_are_found(imports, database, monkeyp
 
 @pytest.mark.parametrize(
     "change",
-    ["UPDATE message SET data = replace(data, 'input', 'prompt')", "DROP TABLE message; DROP TABLE session_message"],
+    [
+        "UPDATE message SET session_id = x'ff'",
+        "UPDATE message SET data = replace(data, 'input', 'prompt')",
+        "DROP TABLE message; DROP TABLE session_message",
+    ],
 )
 def test_a_database_that_is_not_understood_is_reported(imports, database, change):
     put(database, "a", reply(tokens()))

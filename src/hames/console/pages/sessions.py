@@ -11,13 +11,14 @@ from hames.console.site import Asked, Routes, Site
 from hames.console.trajectory.changes import changes_of
 from hames.console.trajectory.inspector import files_at, images_of, inspect
 from hames.console.trajectory.reading import Trajectory, trajectory_of
-from hames.console.undoing import entries_of, mark_of
+from hames.console.undoing import mark_of
 from hames.core import events
 from hames.core.errors import UsageError
 from hames.ledger.meter import totals_of
 from hames.ledger.store import Ledger
 from hames.sessions import inbox
 from hames.sessions.catalogue import find_anywhere, is_open, logs_in, overview
+from hames.workspace.history import entries_of
 
 A_PAGE = 50
 

@@ -8,7 +8,7 @@ from hames.console.files import Shown
 from hames.console.site import Asked, Routes, Site
 from hames.console.trajectory.inspector import files_at
 from hames.console.trajectory.reading import Row, trajectory_of
-from hames.console.undoing import entries_of, mark_of
+from hames.console.undoing import mark_of
 from hames.core import events
 from hames.ledger.query import Query
 from hames.ledger.report import report
@@ -18,7 +18,7 @@ from hames.notebook.tasks.code import Code
 from hames.notebook.tasks.store import Notebook
 from hames.notebook.tasks.telling import VERBS, advice_on, verdict_of
 from hames.upkeep.looking import policy_at
-from hames.workspace.history import Entry
+from hames.workspace.history import Entry, entries_of
 
 MOST_FILES = 12
 

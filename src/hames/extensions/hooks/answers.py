@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct, field
 
 from hames.core.events import Json
-from hames.core.text import clip, one_line
+from hames.core.text import clip, last_lines, one_line
 from hames.extensions.hooks.firing import Ruling
 from hames.extensions.hooks.processes import Ended
 
@@ -47,7 +47,7 @@ def read_answer(event: str, ended: Ended, is_guard: bool) -> tuple[Ruling, str]:
     if ended.exit_code == BLOCKS and not NEVER_STARTED.search(ended.stderr):
         return Ruling(block=_short(ended.stderr or ended.stdout) or "It gave no reason."), ""
     if ended.exit_code:
-        complaint = one_line(ended.stderr.rpartition("\n")[2], 200)
+        complaint = last_lines(ended.stderr, 200)
         return Ruling(broken=f"it exited {ended.exit_code}" + (f" ({complaint})" if complaint else "")), ""
     if not ended.stdout.startswith("{"):
         if event in TAKE_PLAIN_TEXT:

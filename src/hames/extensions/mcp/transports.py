@@ -14,7 +14,7 @@ from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from hames.core.programs import bare_python
-from hames.core.text import decode
+from hames.core.text import decode, last_lines
 from hames.extensions.mcp.oauth import stored_login
 from hames.extensions.mcp.settings import Settings, transport_of
 
@@ -37,8 +37,7 @@ class Transport:
 
     def last_words(self) -> str:
         self._read_stderr()
-        lines = self._settings.secrets.redact(decode(self._stderr_tail)).strip().splitlines()
-        return self._settings.quote(lines[-1][-300:]) if lines else ""
+        return self._settings.quote(last_lines(self._settings.secrets.redact(decode(self._stderr_tail)), 300))
 
     @contextlib.asynccontextmanager
     async def _stdio(self) -> AsyncIterator[Any]:

@@ -107,6 +107,9 @@ def _batches_of(agent: str, files: list[File], ledger: Ledger) -> Iterator[Batch
                 if not EARLIEST < entry.time < latest:
                     log.warn("a record has an impossible time, so it is not counted")
                     continue
+                if bytes in map(type, astuple(entry)):  # a database's column can hold any type
+                    log.warn("a record has bytes for a name, so it is not counted")
+                    continue
                 batch.add(entry)
                 if file.size > BATCH_BYTES and batch.is_full:  # a smaller one is stored whole, with its notes
                     yield batch
