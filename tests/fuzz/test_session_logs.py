@@ -44,7 +44,7 @@ def test_a_damaged_log_is_read_and_resumed_with_every_call_answered(pit, wire, l
             messages = session.conversation.for_request() if prefix else []
         calls = [one.id for message in messages if isinstance(message, Reply) for one in message.calls]
         assert calls == [message.call_id for message in messages if isinstance(message, ToolResult)]
-        if prefix:
+        if messages:  # a run that resumes with none tells its task again
             seat = Seat(name="test", model="test-model", wire=wire)
             assert msgspec.json.encode(WIRES[wire].body(seat, Request(prefix, messages, "session", None, None)))
     assert log.read_bytes().startswith(damaged)

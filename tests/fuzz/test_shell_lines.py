@@ -18,6 +18,7 @@ RULES = Rules(PermissionsConfig(deny=["mark"]), [])
 SPELLINGS = ["mark", "mark x", "'mark'", '"ma"rk', "m\\ark", "./mark", "A=1 mark", "2>/dev/null mark", "$'mark'"]
 SPELLINGS += ["m=mark; $m", "m=ark; m$m", "ma${none}rk", "mar\\\n" + "k", "{mark,}", "./mar?", "$(echo mark)"]
 AROUND = [
+    *("cat <<E\n  $( @ )\nE\ntrue", 'cat <<E | grep "a"\n`@`\nE\ntrue', "echo ${none:-<( @ )}"),
     *("true && @", "false || @", "true; @", "@ | cat", "true\n@", "( @ )", "{ @\n}", "! @", "@ &\nwait", "time @"),
     *("echo $( @ )", 'echo "$( @ )"', "cat <( @ )", "x=$( @ )", "echo ${none:-$( @ )}", "[[ -n $( @ ) ]]"),
     *("if @\nthen :; fi", "for i in 1; do @\ndone", "case a in a) @\n;; esac", "f() { @\n}; f"),
@@ -58,6 +59,16 @@ def test_a_denied_program_is_never_run_unseen(tmp_path, line):
 @pytest.mark.parametrize("form", [*AROUND, "echo `echo \\`@\\``", "x=a; echo ${x#`@`}", "x=a; echo ${x/a/`@`}"])
 def test_each_form_is_seen_through(form):
     assert is_stopped(form.replace("@", "mark"))
+
+
+@pytest.mark.parametrize("keyword", ["! !", "time", "time -p !", "coproc"])
+def test_a_keyword_hides_no_form(keyword):
+    assert [form for form in AROUND if not is_stopped(f"{keyword} {form.replace('@', 'mark')}")] == []
+
+
+def test_backticks_that_bash_pairs_its_own_way():
+    line = "echo `echo ${none:-`echo `mark``}`"
+    assert is_stopped(line)
 
 
 @pytest.mark.parametrize("line", ["echo \\`mark\\`", "echo '`mark`'", "echo `date`", "cat <<E\n\\`mark\\`\nE"])

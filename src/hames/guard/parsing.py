@@ -19,6 +19,8 @@ MAX_UNROLLED = 20
 MAX_COMMANDS = 5000
 MAX_VALUE_CHARACTERS = 10_000  # of a variable, since one can double another
 GIT_OPTIONS_WITH_VALUE = {"-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"}
+# After `!`, `time` or `coproc`, the grammar takes these for a program's name, and what they run for its arguments.
+RESERVED = {"!", "{", "}", "if", "then", "fi", "for", "while", "until", "select", "do", "done", "case", "function"}
 
 
 class UnparsedError(Exception):
@@ -75,12 +77,17 @@ class _Reader:
                 self._variables[name] = word if len(word) <= MAX_VALUE_CHARACTERS else UNKNOWN
             case "file_redirect":
                 self._redirect(node)
-            case "heredoc_body" if node.parent and not re.search(r"['\"\\]", _text(node.parent).partition("\n")[0]):
+            case "heredoc_body" if node.parent and not _is_quoted(node.parent):
+                seen = (_text(child) for child in node.named_children if child.type != "heredoc_content")
+                if _substitutions(_text(node)) > sum(map(_substitutions, seen)):
+                    raise UnparsedError  # the grammar misses one that follows an indent
                 self._read_backticks(node, depth)
             case "word" | "regex" | "extglob_pattern":
+                if re.search(r"(?<!\\)[<>$]\(", _text(node)):
+                    raise UnparsedError  # inside ${…}, the grammar takes that substitution for text
                 self._read_backticks(node, depth)
-            case "command_substitution" if _text(node).startswith("`") and "\\`" in _text(node):
-                raise UnparsedError  # the grammar takes the inner pair for text
+            case "command_substitution" if _text(node).startswith("`") and "`" in _text(node)[1:-1]:
+                raise UnparsedError  # the grammar pairs inner backticks otherwise than bash does
             case "subshell" | "command_substitution" | "process_substitution":
                 self._folder = folder
         return None
@@ -118,7 +125,7 @@ class _Reader:
         self._run([self._word(part) for part in parts], script, depth)
 
     def _run(self, words: list[str], stdin: str, depth: int) -> None:
-        if len(self.commands) > MAX_COMMANDS:
+        if len(self.commands) > MAX_COMMANDS or words[0] in RESERVED:
             raise UnparsedError
         program = os.path.basename(words[0])
         if inner := unwrapped(words):
@@ -179,6 +186,14 @@ class _Reader:
                 value = self._variables.get(text.strip(" ${}"), UNKNOWN)
                 return UNKNOWN if re.search(r"\s", value) else value
         return UNKNOWN if node.is_named else text
+
+
+def _is_quoted(heredoc: Node) -> bool:
+    return any(child.type == "heredoc_start" and re.search(r"['\"\\]", _text(child)) for child in heredoc.children)
+
+
+def _substitutions(text: str) -> int:
+    return re.sub(r"\\.", "", text).count("$(")
 
 
 def _text(node: Node) -> str:
