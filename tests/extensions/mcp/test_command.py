@@ -15,8 +15,7 @@ def test_list_shows_tools_failures_and_what_is_off(pit):
         "good  stdio  2 tools",
         "  mcp__good__look",
         "  mcp__good__wipe",
-        "bad   stdio  The MCP server 'bad' exited. Run its command by hand to see why. "
-        "Its last line on stderr: no licence",
+        "bad   stdio  The MCP server 'bad' exited. Run its command by hand to see why. Its stderr ends: no licence",
         "off   stdio  disabled",
     ]
 

@@ -103,7 +103,7 @@ def test_servers_connect_side_by_side(connect):
     ("table", "words"),
     [
         ({"command": "no-such-program"}, "there is no program 'no-such-program'. Install it"),
-        (shell("echo first >&2; printf '\\033[31mlast \\377\\n\\n' >&2"), "Its last line on stderr: last \ufffd"),
+        (shell("echo first >&2; printf '\\033[31mlast \\377\\n\\n' >&2"), "Its stderr ends: first last \ufffd"),
         (shell("echo not json; head -c 3000000 /dev/zero | tr '\\0' x >&2"), "xxx"),
         (shell("true", env={"A": "${UNSET_NAME}"}), "needs the variable UNSET_NAME"),
         (shell("true", enabled=False), "is switched off"),
@@ -137,7 +137,7 @@ def test_variables_are_filled_and_secrets_stay_out_of_errors(connect, tmp_path, 
 
 def test_a_crash_fails_that_call_once_and_the_next_reconnects(connect, tmp_path):
     one = connect(frail=quick_server(3, "raw"))
-    with pytest.raises(ServerError, match=r"'frail' exited\..*stderr: Out of memory"):
+    with pytest.raises(ServerError, match=r"'frail' exited\..*stderr ends: .*Out of memory"):
         one.call("exit", text="Out of memory")
     assert len(one.tools()) == 3
     assert (len(received(tmp_path, "tools/call")), len(received(tmp_path, "initialize"))) == (1, 2)

@@ -194,6 +194,6 @@ class Connection:
 
     def _error(self, problem: str, bad_json: bool = False) -> ServerError:
         last_words = self._transport.last_words()
-        error = self._settings.error(f"{problem} Its last line on stderr: {last_words}" if last_words else problem)
+        error = self._settings.error(f"{problem} Its stderr ends: {last_words}" if last_words else problem)
         error.flaw = "bad_json" if bad_json else None
         return error
