@@ -3,6 +3,7 @@ import socket
 import pytest
 
 from hames.config.hosts import covers, host_problem
+from hames.workspace.shell import Shell
 from tests.site import Site
 from tests.support import DONE, Person, bash, need
 
@@ -60,6 +61,14 @@ def test_a_local_port_is_closed_until_it_is_granted(pit, sandbox):
         assert pit.results() == ["hello from outside"]
         pit.work(get(local.url), get(local.url), DONE, approver=Person(True), sandbox=sandbox)
         assert pit.results()[1] == "hello from outside"
+
+
+def test_the_proxy_does_not_take_a_granted_port(pit, bubblewrap, monkeypatch):
+    with Site("127.0.0.1") as local:
+        listen = Shell._listen  # asked for any port, the kernel may give this one if it is free
+        monkeypatch.setattr(Shell, "_listen", lambda shell, port: listen(shell, port or local.port) or listen(shell, 0))
+        pit.work(get(local.url), DONE, allow_ports=[local.port])
+    assert pit.results() == ["hello from outside"]
 
 
 def test_a_server_from_one_command_is_reached_by_the_next_and_by_the_checks(pit, bubblewrap):

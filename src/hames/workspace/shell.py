@@ -129,13 +129,13 @@ class Shell:
                 start_new_session=True,
             )
         self._ask(READY)  # which keeps the launcher's failure apart from a command's
+        self._relay_ports()  # first, or the proxy could be given one of their numbers
         if sandbox.backend.has_own_network:
             proxy = self._listen(0)
         if proxy:
             self._proxy_port = proxy.getsockname()[1]
             self.environment |= proxy_variables(self._proxy_port)
             network.serve_proxy(proxy)
-        self._relay_ports()
 
     def _relay_ports(self) -> None:
         network = self.sandbox.network
