@@ -29,6 +29,11 @@ class Allowance(Struct, frozen=True):
     def left(self) -> float:
         return max(0, self.limit - self.committed)
 
+    def what_is_left(self) -> str:
+        from hames.ledger.amounts import to_digits
+
+        return f"{to_digits(self.left, 4)} of {self.name} {to_digits(self.limit, 6)} is left"
+
 
 class Quote(Struct, frozen=True):
     """The dearest that a call can be: nothing read from the cache, and a reply that runs to its cap."""
@@ -50,7 +55,7 @@ class Quote(Struct, frozen=True):
         if least > allowance.left:
             from hames.ledger.amounts import to_digits
 
-            left = f"{to_digits(allowance.left, 4)} of {allowance.name} {to_digits(allowance.limit, 6)} is left"
+            left = allowance.what_is_left()
             raise Ending("cost_limit", f"The next call could cost {to_digits(least, 4)}, and {left}. {allowance.fix}")
         return Quote(self.price, self.prompt_tokens, int((allowance.left - self.cost(0)) * 1e6 / self.price.output))
 

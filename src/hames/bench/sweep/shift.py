@@ -58,9 +58,8 @@ class Shift:
         hold = self._purse.hold(job, needed := max(usual, 2 * self._too_little.get(job.place, 0)))
         if not hold and not self._running:
             budget = self._purse.allowance()
-            left = f"{to_digits(budget.left, 4)} of {budget.name} {to_digits(budget.limit, 6)} is left"
             so_far = spending(*self._purse.spent_and_held())
-            problem = f"The next session needs {to_digits(needed, 4)}, and {left}."
+            problem = f"The next session needs {to_digits(needed, 4)}, and {budget.what_is_left()}."
             raise HamesError("cost_limit", f"{problem} {so_far} {budget.fix}")
         if hold:
             self._running[ticket := next(self._tickets)] = job, hold
