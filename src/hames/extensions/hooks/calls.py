@@ -78,6 +78,8 @@ class CallHooks:
         return os.path.realpath(self._context.folder / os.path.expanduser(name))
 
     def _written(self, call: ToolCall) -> bytes | None:
+        if "PostToolUse" not in self._hooks.groups:
+            return None
         with suppress(OSError):
             if call.name in ("edit", "write") and os.path.isfile(path := self._real_path(call)):
                 with open(path, "rb") as file:
